@@ -1,0 +1,29 @@
+"""Find patterns in data without listing them all.
+
+Names load on first use, so that importing the package costs nothing and pulls in no compiler.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from patternwell.data.dataset import Dataset as Dataset
+    from patternwell.data.reading import read as read
+    from patternwell.errors import PatternwellError as PatternwellError
+    from patternwell.sampling.sampler import Sampler as Sampler
+    from patternwell.sampling.sampler import sample as sample
+
+_HOMES = {
+    "Dataset": "patternwell.data.dataset",
+    "PatternwellError": "patternwell.errors",
+    "Sampler": "patternwell.sampling.sampler",
+    "read": "patternwell.data.reading",
+    "sample": "patternwell.sampling.sampler",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'patternwell' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

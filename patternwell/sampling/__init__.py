@@ -1,0 +1,1 @@
+"""Exact two-step pattern sampling with coupling from the past."""

@@ -1,0 +1,1 @@
+"""Pydantic models shared by the library, the API, the queue and the command line."""

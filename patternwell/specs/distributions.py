@@ -1,0 +1,154 @@
+"""Distributions over itemsets: Eq. 5 of the paper, its named instances, and constraints."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from patternwell.specs.base import Label, Spec
+
+MAX_POWER = 8
+Weight = Annotated[float, Field(ge=0, le=1e30)]
+
+
+class Constraints(Spec):
+    """Patterns outside these bounds have probability 0. The others keep their proportions."""
+
+    min_length: int = Field(2, ge=1, le=10**9)
+    """The fewest items in a pattern."""
+    max_length: int | None = Field(None, ge=1, le=10**9)
+    """The most items in a pattern; null for no bound."""
+    min_support: int = Field(1, ge=1, le=10**12)
+    """The fewest rows, of any class, that contain a pattern."""
+    min_frequency: float = Field(0, ge=0, le=1)
+    """The same as a fraction of the rows."""
+    include: list[str] = Field([], examples=[["tea"]])
+    """Items that every pattern has."""
+    exclude: list[str] = []
+    """Items that no pattern has."""
+
+    def over(self, defaults: "Constraints") -> "Constraints":
+        """Fill the fields that were not given from `defaults`. A default yields to what contradicts it."""
+        given = self.model_dump(exclude_unset=True)
+        merged = defaults.model_dump() | given
+        needed = max(merged["min_length"], len(set(merged["include"])))
+        if "max_length" not in given and needed > (merged["max_length"] or needed):
+            merged["max_length"] = None
+        if "min_length" not in given and given.get("max_length"):
+            merged["min_length"] = min(merged["min_length"], given["max_length"])
+        if "min_support" not in given and given.get("min_frequency"):
+            merged["min_support"] = 1
+        return Constraints(**merged | {key: sorted(set(merged[key])) for key in ("include", "exclude")})
+
+    def meet(self, other: "Constraints") -> "Constraints":
+        """The constraints that hold when both do."""
+        bounds = [length for length in (self.max_length, other.max_length) if length]
+        return Constraints(
+            min_length=max(self.min_length, other.min_length),
+            max_length=min(bounds, default=None),
+            min_support=max(self.min_support, other.min_support),
+            min_frequency=max(self.min_frequency, other.min_frequency),
+            include=sorted({*self.include, *other.include}),
+            exclude=sorted({*self.exclude, *other.exclude}),
+        )
+
+
+class Factor(Spec):
+    """The number of rows that contain a pattern, or that lack it, to a power."""
+
+    label: Label | None = Field(None, alias="class", examples=["bad"])
+    """Count the rows of this class only. Without it, all rows count."""
+    others: bool = False
+    """Count the rows of every class but `class`."""
+    negate: bool = False
+    """Count the rows that lack the pattern."""
+    power: int = Field(1, ge=1, le=MAX_POWER)
+    """The exponent."""
+
+    @model_validator(mode="after")
+    def _others_of_a_class(self) -> Self:
+        if self.others and self.label is None:
+            raise ValueError("`others` needs a `class`")
+        return self
+
+
+class Prior(Spec):
+    """A pattern's weight before the data is counted: the product or the sum of its items' weights."""
+
+    combine: Literal["product", "sum"] = "product"
+    """How the items' weights combine."""
+    weights: dict[str, Weight] = Field({}, examples=[{"tea": 2.5}])
+    """Weights of single items."""
+    default: Weight = 1.0
+    """The weight of every other item."""
+    rarity: int = Field(0, ge=0, le=MAX_POWER)
+    """Multiply each item's weight by (1 − its frequency) to this power."""
+    damping: int = Field(0, ge=0, le=4 * MAX_POWER)
+    """Divide each item's weight by its frequency to the power `damping`/4. At 4, a product prior gives lift."""
+
+
+class Product(Spec):
+    """P(F) ∝ prior(F) · Π factor(F)."""
+
+    factors: list[Factor] = Field(min_length=1, max_length=2 * MAX_POWER)
+    """At least one must be positive, that is, not negated."""
+    prior: Prior = Prior()
+    """Uniform unless given."""
+
+    @model_validator(mode="after")
+    def _powers_in_range(self) -> Self:
+        if not 1 <= sum(factor.power for factor in self.factors if not factor.negate) <= MAX_POWER:
+            raise ValueError(f"the powers of the factors that are not negated must sum to 1 to {MAX_POWER}")
+        return self
+
+
+class Named(NamedTuple):
+    """A distribution by name: frq^`frq` · frq₊^`positive` · (1 − frq₋)^`negative` · prior."""
+
+    meaning: str
+    frq: int = 0
+    positive: int = 0
+    negative: int = 0
+    prior: Prior = Prior()
+    constraints: Constraints = Constraints()
+
+    @property
+    def supervised(self) -> bool:
+        return self.positive > 0
+
+    def product(self, positive_class: str | None) -> Product:
+        factors: list[dict[str, Any]] = [
+            {"class": positive_class, "power": self.positive},
+            {"power": self.frq},
+            {"class": positive_class, "power": self.negative, "others": True, "negate": True},
+        ]
+        return Product(factors=[Factor(**factor) for factor in factors if factor["power"]], prior=self.prior)
+
+
+_AREA, _RARE = Prior(combine="sum"), Prior(rarity=1)
+_DSCR = "Frequency in the positive class × (1 − frequency in the other classes)"
+
+NAMED: dict[str, Named] = {
+    "common": Named(
+        "Short patterns that many rows share: area*frq^2 on 2 to 5 items.",
+        frq=3,
+        prior=_AREA,
+        constraints=Constraints(max_length=5),
+    ),
+    "frq": Named("Frequency.", frq=1),
+    "frq^2": Named("Frequency squared.", frq=2),
+    "frq^3": Named("Frequency cubed.", frq=3),
+    "frq^4": Named("Frequency to the fourth power.", frq=4),
+    "area": Named("Length × frequency.", frq=1, prior=_AREA),
+    "area*frq": Named("Length × frequency².", frq=2, prior=_AREA),
+    "area*frq^2": Named("Length × frequency³.", frq=3, prior=_AREA),
+    "area*frq^3": Named("Length × frequency⁴.", frq=4, prior=_AREA),
+    "rare": Named("Frequency × Π (1 − frequency of each item).", frq=1, prior=_RARE),
+    "rare*frq": Named("Frequency² × Π (1 − frequency of each item).", frq=2, prior=_RARE),
+    "rare*frq^2": Named("Frequency³ × Π (1 − frequency of each item).", frq=3, prior=_RARE),
+    "rare*frq^3": Named("Frequency⁴ × Π (1 − frequency of each item).", frq=4, prior=_RARE),
+    "dscr": Named(f"{_DSCR}.", positive=1, negative=1),
+    "dscr*frq": Named(f"{_DSCR} × frequency.", frq=1, positive=1, negative=1),
+    "dscr*frq^2": Named(f"{_DSCR} × frequency².", frq=2, positive=1, negative=1),
+    "dscr*frq+": Named(f"{_DSCR} × frequency in the positive class.", positive=2, negative=1),
+    "dscr*frq+^2": Named(f"{_DSCR} × frequency in the positive class squared.", positive=3, negative=1),
+}

@@ -1,0 +1,175 @@
+"""What to sample: a distribution with its constraints, a seed and a size."""
+
+import secrets
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
+
+from patternwell.errors import InvalidSpec
+from patternwell.specs.base import MAX_SAFE_INTEGER, Label, Seed, Spec
+from patternwell.specs.datasets import DatasetInfo, TargetInfo
+from patternwell.specs.distributions import NAMED, Constraints, Product
+
+#: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
+SAMPLER_VERSION = 1
+MAX_SAMPLE_SIZE = 100_000_000
+
+
+def _known(name: str) -> str:
+    if name not in NAMED:
+        raise ValueError(f"there is no distribution {name!r}; the names are {', '.join(NAMED)}")
+    return name
+
+
+def _shape(value: Any) -> str:
+    fields = type(value).model_fields if isinstance(value, BaseModel) else value
+    if not isinstance(fields, dict):
+        return "<name>"
+    return "<mixture>" if "mixture" in fields else "<product>"
+
+
+_Name = Annotated[str, AfterValidator(_known), Tag("<name>")]
+_Product = Annotated[Product, Tag("<product>")]
+
+
+class Component(Spec):
+    """One distribution of a mixture."""
+
+    distribution: Annotated[
+        _Name | _Product,
+        Discriminator(_shape, custom_error_type="nested", custom_error_message="mixtures do not nest"),
+    ]
+    """A name or an object, but not another mixture."""
+    weight: float = Field(1.0, gt=0, le=1e30)
+    """This component's share of the draws, relative to the others."""
+    constraints: Constraints = Constraints()
+    """Constraints on this component, on top of the request's."""
+
+
+class Mixture(Spec):
+    """Each draw picks a component by weight and then follows it."""
+
+    mixture: list[Component] = Field(min_length=1, max_length=16)
+    """The components."""
+
+
+class Part(NamedTuple):
+    """A distribution in full, with its share of the draws."""
+
+    share: float
+    product: Product
+    constraints: Constraints
+
+
+class DistributionSpec(Spec):
+    """The probability of every pattern, and the way to draw by it."""
+
+    distribution: Annotated[
+        _Name | _Product | Annotated[Mixture, Tag("<mixture>")], Discriminator(_shape)
+    ] = Field("common", examples=["area*frq^2"])
+    """A name from `GET /v1/distributions`, a product of factors, or a mixture."""
+    constraints: Constraints = Constraints()
+    """Fields left out keep the distribution's own defaults."""
+    positive_class: Label | None = None
+    """The class that a supervised name favours. Of two classes: 1, true or yes, else the rarer."""
+    method: Literal["cftp", "cftp_paper", "enumerate"] = "cftp"
+    """Step 1: CFTP on a plan of cells, CFTP on the paper's proposal, or a list of all tuples of rows."""
+
+    def resolved(self, info: DatasetInfo) -> Self:
+        """This spec with every default filled in for one dataset. Resolving again changes nothing."""
+        if info.kind != "itemsets":
+            raise InvalidSpec(
+                f"Sampling needs itemsets. A dataset of {info.kind} takes fits.", param="dataset"
+            )
+        distribution, constraints = self.distribution, self.constraints
+        if isinstance(distribution, Mixture):
+            singles = [component.distribution for component in distribution.mixture]
+            components = [
+                Component(
+                    distribution=_with_classes(component.distribution, info),
+                    weight=component.weight,
+                    constraints=component.constraints.over(constraints.over(_own(component.distribution))),
+                )
+                for component in distribution.mixture
+            ]
+            distribution, constraints = Mixture(mixture=components), constraints.over(Constraints())
+        else:
+            singles = [distribution]
+            distribution, constraints = (
+                _with_classes(distribution, info),
+                constraints.over(_own(distribution)),
+            )
+        positive = self.positive_class
+        if positive is not None or any(isinstance(one, str) and NAMED[one].supervised for one in singles):
+            positive = _target(info, "positive_class" if positive else "distribution").positive_class(
+                positive
+            )
+        filled = {"distribution": distribution, "constraints": constraints, "positive_class": positive}
+        return self.model_copy(update=filled)
+
+    def parts(self) -> list[Part]:
+        """The components of a resolved spec. Only a mixture has several."""
+
+        def product(one: str | Product) -> Product:
+            return NAMED[one].product(self.positive_class) if isinstance(one, str) else one
+
+        if not isinstance(self.distribution, Mixture):
+            return [Part(1.0, product(self.distribution), self.constraints)]
+        return [
+            Part(one.weight, product(one.distribution), one.constraints.meet(self.constraints))
+            for one in self.distribution.mixture
+        ]
+
+
+class StreamSpec(DistributionSpec):
+    """An endless, replayable sequence of independent draws."""
+
+    seed: Seed | None = Field(None, examples=[42])
+    """Equal seeds give equal patterns. Without one, a new seed is picked and returned."""
+
+    def resolved(self, info: DatasetInfo) -> Self:
+        seed = secrets.randbelow(MAX_SAFE_INTEGER + 1) if self.seed is None else self.seed
+        return super().resolved(info).model_copy(update={"seed": seed})
+
+
+class SampleSpec(StreamSpec):
+    """The first `n` patterns of a stream."""
+
+    n: int | None = Field(None, ge=1, le=MAX_SAMPLE_SIZE, examples=[1000])
+    """The number of draws. By default the paper's k(D), and 100 at least."""
+
+    def resolved(self, info: DatasetInfo) -> Self:
+        return super().resolved(info).model_copy(update={"n": self.n or max(100, paper_sample_size(info))})
+
+    def stream(self) -> StreamSpec:
+        return StreamSpec(**self.model_dump(include=set(StreamSpec.model_fields)))
+
+
+def paper_sample_size(info: DatasetInfo) -> int:
+    """Eq. 13, k(D) = ⌊log2(rows) · ⌊mean row length⌋⌋, in integers so that no CPU rounds it differently."""
+    rows = max(info.n_rows, 1)
+    return int(rows ** (info.n_entries // rows)).bit_length() - 1
+
+
+def _own(distribution: str | Product) -> Constraints:
+    return NAMED[distribution].constraints if isinstance(distribution, str) else Constraints()
+
+
+def _target(info: DatasetInfo, param: str) -> TargetInfo:
+    if info.target is None:
+        raise InvalidSpec("This needs class labels, and the dataset has no target.", param=param)
+    return info.target
+
+
+def _with_classes(distribution: str | Product, info: DatasetInfo) -> str | Product:
+    """Spell each factor's class as the dataset does."""
+    if isinstance(distribution, str):
+        return distribution
+    factors = list(distribution.factors)
+    for at, factor in enumerate(factors):
+        if factor.label is not None:
+            param = f"distribution.factors.{at}.class"
+            factors[at] = factor.model_copy(
+                update={"label": _target(info, param).find_class(factor.label, param)}
+            )
+    return distribution.model_copy(update={"factors": factors})
