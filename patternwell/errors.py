@@ -1,13 +1,13 @@
 """Typed errors. Each has a stable public `code` and the HTTP status that carries it."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 
 class PatternwellError(Exception):
     """`detail` says what to change; `param` or `line` names what is at fault."""
 
-    code: ClassVar[str] = "internal_error"
-    status: ClassVar[int] = 500
+    code = "internal_error"
+    status = 500
 
     def __init__(self, detail: str, *, param: str | None = None, line: int | None = None) -> None:
         super().__init__(detail)
@@ -50,3 +50,14 @@ class MemoryLimit(PatternwellError):
 
 class TimeLimit(PatternwellError):
     code, status = "time_limit", 422
+
+
+class Reported(PatternwellError):
+    """An error that another process raised, rebuilt from its problem document."""
+
+    def __init__(self, problem: dict[str, Any]) -> None:
+        super().__init__(problem["detail"], param=problem.get("param"), line=problem.get("line"))
+        self.code, self.status, self._problem = problem["code"], problem["status"], problem
+
+    def problem(self) -> dict[str, Any]:
+        return self._problem

@@ -20,11 +20,11 @@ _ROOT = Path(__file__).parent
 
 @cache
 def _cache_folder(package: Path) -> str:
-    """Kernels may call into their own package and into the modules beside this one."""
+    """Kernels may call into their own package, into `data.index` and into the modules beside this one."""
     digest = hashlib.sha256()
-    for path in sorted({*_ROOT.glob("*.py"), *package.rglob("*.py")}):
+    for path in sorted({*_ROOT.glob("*.py"), _ROOT / "data" / "index.py", *package.rglob("*.py")}):
         source = path.read_bytes()
-        if b"patternwell.jit import" in source or path.name == "jit.py":
+        if b"patternwell.jit import" in source or b"numba" in source:
             digest.update(source)
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "patternwell"
     return str(Path(os.environ.get("NUMBA_CACHE_DIR") or home) / f"{package.name}-{digest.hexdigest()[:16]}")

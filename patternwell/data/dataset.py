@@ -1,12 +1,18 @@
 """Rows of items."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from patternwell.data.limits import check_size
+from patternwell.data.names import clean, number_items, occurrences, tidy_rows
 from patternwell.data.target import Target
+from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.datasets import DatasetInfo
 
 
@@ -25,13 +31,37 @@ class Dataset:
     format: str = "json"
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def from_rows(cls, rows: Iterable[Iterable[str | int]], targets: Sequence[Any] | None = None) -> "Dataset":
+        """A dataset from lists of item names, with a label or a number for each row if `targets` is given."""
+        codes: dict[str, int] = {}
+        entries, ends = [], [0]
+        for row in rows:
+            if isinstance(row, str):
+                raise InvalidFile(f"Row {len(ends)} is text; a row is a list of items.", param="rows")
+            entries += [codes.setdefault(str(item), len(codes)) for item in row]
+            ends.append(len(entries))
+        target = None if targets is None else Target.from_values(targets, len(ends) - 1)
+        return cls.from_codes(list(codes), np.array(ends), np.array(entries, np.int32), target=target)
+
+    @classmethod
+    def from_codes(cls, names: Sequence[str], indptr: np.ndarray, codes: np.ndarray, **fields: Any) -> "Dataset":
+        """Rows of codes into `names`, in any order and with repeats. A blank name or the code -1 is no item."""
+        items, numbers = number_items(names, codes)
+        check_size(len(indptr) - 1, len(items))
+        return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
+
     @property
     def n_rows(self) -> int:
         return len(self.indptr) - 1
 
+    @property
+    def nbytes(self) -> int:
+        return self.indptr.nbytes + self.indices.nbytes
+
     @cached_property
     def supports(self) -> NDArray[np.int64]:
-        return np.bincount(self.indices, minlength=len(self.items))
+        return occurrences(self.indices, len(self.items))
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -45,6 +75,30 @@ class Dataset:
             n_rows=self.n_rows,
             n_items=len(self.items),
             n_entries=len(self.indices),
+            max_row_length=int(np.diff(self.indptr).max(initial=0)),
             target=self.target.info if self.target else None,
             notes=list(self.notes),
         )
+
+    @cached_property
+    def classes(self) -> NDArray[np.int32]:
+        """Each row's class. Rows without class labels all have class 0."""
+        if self.target and self.target.info.classes:
+            return self.target.codes
+        return np.zeros(self.n_rows, np.int32)
+
+    def number(self, item: str, param: str) -> int:
+        """The number of an item that the request's field `param` names."""
+        item = clean(item)
+        if item not in self.numbers:
+            close = get_close_matches(item[:200], self.items[:20_000], n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise InvalidSpec(f"No row has the item {item!r}.{hint}", param=param)
+        return self.numbers[item]
+
+    def rows_with(self, items: Iterable[int]) -> NDArray[np.int64]:
+        """The rows that hold all these items, ascending."""
+        wanted = np.zeros(len(self.items), bool)
+        wanted[list(items)] = True
+        holders = np.searchsorted(self.indptr, np.flatnonzero(wanted[self.indices]), side="right") - 1
+        return np.flatnonzero(np.bincount(holders, minlength=self.n_rows) == wanted.sum())

@@ -1,14 +1,19 @@
 """The label or response of each row."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from patternwell.specs.datasets import TargetInfo
+from patternwell.errors import InvalidFile
+from patternwell.specs.datasets import MISSING, TargetInfo
 
 MAX_CLASSES = 1000
+MAX_NUMERIC_CLASSES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +23,39 @@ class Target:
     name: str
     levels: NDArray[np.float64] | tuple[str, ...]
     codes: NDArray[np.int32]
+
+    @classmethod
+    def from_values(cls, values: Sequence[Any], n_rows: int) -> "Target":
+        if len(values) != n_rows:
+            raise InvalidFile(f"There are {n_rows} rows but {len(values)} targets.", param="targets")
+        texts = [None if value is None else str(value) for value in values]
+        return cls.from_series(pl.Series("target", texts, pl.String))
+
+    @classmethod
+    def from_series(cls, values: pl.Series, line_of: Callable[[int], int] | None = None) -> "Target":
+        """Numbers if every value reads as one, else text. `line_of` finds a row in the file, for errors."""
+        if not values.dtype.is_numeric():
+            values = values.cast(pl.String).str.strip_chars().str.normalize("NFC")
+            if values.str.to_lowercase().is_in(["true", "false"]).all():
+                values = values.str.to_lowercase()
+        numbers = values.cast(pl.Float64, strict=False)
+        absent = values.is_null() if values.dtype.is_numeric() else values.fill_null("").is_in(["", "?"])
+        if not values.dtype.is_numeric() and (numbers.is_not_null() | absent | values.is_in(MISSING)).all():
+            absent = numbers.is_null()
+        if numeric := (numbers.is_not_null() | absent).all():
+            values, absent = numbers + 0.0, ~numbers.is_finite().fill_null(False)
+        if absent.any():
+            row = int(absent.arg_true()[0])
+            line = line_of(row) if line_of else None
+            raise InvalidFile(
+                f"{f'Line {line}' if line else f'Row {row + 1}'} has a missing or infinite value for the target "
+                f"{values.name!r}. Give it a value or remove the row.",
+                line=line,
+                param="target" if line_of else "targets",
+            )
+        levels = values.unique().sort()
+        codes = (values.rank("dense") - 1).cast(pl.Int32).to_numpy(writable=True)
+        return cls(values.name, levels.to_numpy(writable=True) if numeric else tuple(levels), codes)
 
     @property
     def numeric(self) -> bool:
@@ -33,6 +71,6 @@ class Target:
     @cached_property
     def info(self) -> TargetInfo:
         classes = None
-        if len(self.levels) <= MAX_CLASSES:
+        if len(self.levels) <= (MAX_NUMERIC_CLASSES if self.numeric else MAX_CLASSES):
             classes = dict(zip(self.labels, np.bincount(self.codes).tolist(), strict=True))
         return TargetInfo(name=self.name, numeric=self.numeric, n_values=len(self.levels), classes=classes)

@@ -1,8 +1,8 @@
 """How to read a file, and what was understood of it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Spec
@@ -10,13 +10,26 @@ from patternwell.specs.base import Spec
 Format = Literal["auto", "fimi", "baskets", "libsvm", "json"]
 Kind = Literal["itemsets"]
 
+#: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
+READER_VERSION = 1
+#: What stands for a missing value among numbers.
+MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "."]
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"there is no text encoding {name!r}") from None
+    return name
+
 
 class ReadSpec(Spec):
     """How to read a file."""
 
     format: Format = "auto"
     """The file's format. `auto` recognises the ordinary cases and asks where a file is ambiguous."""
-    encoding: str | None = Field(None, examples=["shift_jis"])
+    encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(None, examples=["shift_jis"])
     """A text encoding other than UTF-8, UTF-16 or Windows-1252."""
 
 
@@ -77,6 +90,8 @@ class DatasetInfo(Spec):
     """The number of distinct items."""
     n_entries: int
     """The number of item occurrences in all rows."""
+    max_row_length: int
+    """The most items in one row."""
     target: TargetInfo | None
     """The label or response, if the rows have one."""
     notes: list[str]

@@ -2,12 +2,20 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from patternwell.specs.base import Label, Spec
 
 MAX_POWER = 8
-Weight = Annotated[float, Field(ge=0, le=1e30)]
+
+
+def _not_tiny(weight: float) -> float:
+    if 0 < weight < 1e-30:
+        raise ValueError("a weight is 0 or between 1e-30 and 1e30")
+    return weight
+
+
+Weight = Annotated[float, Field(ge=0, le=1e30), AfterValidator(_not_tiny)]
 
 
 class Constraints(Spec):

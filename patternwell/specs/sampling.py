@@ -12,7 +12,7 @@ from patternwell.specs.distributions import NAMED, Constraints, Product
 
 #: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
 SAMPLER_VERSION = 1
-MAX_SAMPLE_SIZE = 100_000_000
+MAX_SAMPLE_SIZE = 10_000_000
 
 
 def _known(name: str) -> str:
@@ -64,9 +64,9 @@ class Part(NamedTuple):
 class DistributionSpec(Spec):
     """The probability of every pattern, and the way to draw by it."""
 
-    distribution: Annotated[
-        _Name | _Product | Annotated[Mixture, Tag("<mixture>")], Discriminator(_shape)
-    ] = Field("common", examples=["area*frq^2"])
+    distribution: Annotated[_Name | _Product | Annotated[Mixture, Tag("<mixture>")], Discriminator(_shape)] = Field(
+        "common", examples=["area*frq^2"]
+    )
     """A name from `GET /v1/distributions`, a product of factors, or a mixture."""
     constraints: Constraints = Constraints()
     """Fields left out keep the distribution's own defaults."""
@@ -78,9 +78,7 @@ class DistributionSpec(Spec):
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
         if info.kind != "itemsets":
-            raise InvalidSpec(
-                f"Sampling needs itemsets. A dataset of {info.kind} takes fits.", param="dataset"
-            )
+            raise InvalidSpec(f"Sampling needs itemsets. A dataset of {info.kind} takes fits.", param="dataset")
         distribution, constraints = self.distribution, self.constraints
         if isinstance(distribution, Mixture):
             singles = [component.distribution for component in distribution.mixture]
@@ -101,9 +99,7 @@ class DistributionSpec(Spec):
             )
         positive = self.positive_class
         if positive is not None or any(isinstance(one, str) and NAMED[one].supervised for one in singles):
-            positive = _target(info, "positive_class" if positive else "distribution").positive_class(
-                positive
-            )
+            positive = _target(info, "positive_class" if positive else "distribution").positive_class(positive)
         filled = {"distribution": distribution, "constraints": constraints, "positive_class": positive}
         return self.model_copy(update=filled)
 
@@ -141,9 +137,6 @@ class SampleSpec(StreamSpec):
     def resolved(self, info: DatasetInfo) -> Self:
         return super().resolved(info).model_copy(update={"n": self.n or max(100, paper_sample_size(info))})
 
-    def stream(self) -> StreamSpec:
-        return StreamSpec(**self.model_dump(include=set(StreamSpec.model_fields)))
-
 
 def paper_sample_size(info: DatasetInfo) -> int:
     """Eq. 13, k(D) = ⌊log2(rows) · ⌊mean row length⌋⌋, in integers so that no CPU rounds it differently."""
@@ -169,7 +162,5 @@ def _with_classes(distribution: str | Product, info: DatasetInfo) -> str | Produ
     for at, factor in enumerate(factors):
         if factor.label is not None:
             param = f"distribution.factors.{at}.class"
-            factors[at] = factor.model_copy(
-                update={"label": _target(info, param).find_class(factor.label, param)}
-            )
+            factors[at] = factor.model_copy(update={"label": _target(info, param).find_class(factor.label, param)})
     return distribution.model_copy(update={"factors": factors})

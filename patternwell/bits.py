@@ -1,0 +1,89 @@
+"""Machine instructions for kernels. Each gives the same bits on every CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from patternwell.jit import borrowing, inlined
+
+ZERO, ONE = np.uint64(0), np.uint64(1)
+#: Casts for kernels. numba checks a signed index for being negative, and an unsigned one for nothing.
+signed: Callable[[Any], Any] = np.int64
+unsigned: Callable[[Any], Any] = np.uint64
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not 0."""
+    undefined_for_zero = ir.Constant(ir.IntType(1), 1)
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.cttz(
+        args[0], undefined_for_zero
+    )
+
+
+@intrinsic
+def high_product(_: Any, left: Any, right: Any) -> Any:
+    """The upper 64 bits of a 128-bit product."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.IntType(128)
+        product = builder.mul(builder.zext(args[0], double), builder.zext(args[1], double))
+        return builder.trunc(builder.lshr(product, double(64)), ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), build
+
+
+@inlined
+def bit(position: int) -> np.uint64:
+    """The bit for `position` within word `position >> 6`."""
+    return ONE << np.uint64(position & 63)
+
+
+@inlined
+def list_bits(words: np.ndarray, out: np.ndarray, at: int) -> int:
+    """Write the positions of the set bits to `out[at:]`, ascending, and return where they end."""
+    for w in range(len(words)):
+        word = words[w]
+        while word:
+            out[np.uint64(at)] = 64 * w + lowest_bit(word)
+            word &= word - ONE
+            at += 1
+    return at
+
+
+@inlined
+def contains(values: np.ndarray, start: int, end: int, wanted: int) -> bool:
+    """Binary search in the ascending run `values[start:end]`."""
+    low, high = start, end
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low < end and values[low] == wanted
+
+
+@borrowing
+def sort_run(values: np.ndarray, start: int, end: int) -> None:
+    """Shell sort `values[start:end]` in place: no allocation, and quick on short or nearly sorted runs."""
+    gap = 1
+    while gap * 24 < end - start:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(start + gap, end):
+            value, j = values[i], i
+            while j - gap >= start and values[j - gap] > value:
+                values[j] = values[j - gap]
+                j -= gap
+            values[j] = value
+        gap //= 3

@@ -1,0 +1,118 @@
+"""Which rows hold each item: the index that counts a pattern's support."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from patternwell.bits import ZERO, bit, contains, popcount
+from patternwell.data.dataset import Dataset
+from patternwell.jit import borrowing, kernel
+
+BLOCK = 512  # words that are intersected at a time, to stay in the first-level cache
+
+
+class Index(NamedTuple):
+    """An item in one row of 64 or more has a bitset. The others have a list, so space stays linear.
+
+    In a bitset the rows are grouped by class, and each class starts a new word.
+    """
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    classes: np.ndarray  # of each row
+    places: np.ndarray  # each row's bit
+    class_words: np.ndarray  # class c has the words class_words[c] to class_words[c + 1]
+    bitset_of: np.ndarray  # an item's line in `bitsets`, or -1
+    bitsets: np.ndarray
+    list_starts: np.ndarray
+    lists: np.ndarray
+
+
+_INDEXES: WeakKeyDictionary[Dataset, Index] = WeakKeyDictionary()
+
+
+def index_of(dataset: Dataset) -> Index:
+    if dataset not in _INDEXES:
+        _INDEXES[dataset] = _build(dataset)
+    return _INDEXES[dataset]
+
+
+def _build(dataset: Dataset) -> Index:
+    classes = dataset.classes
+    class_words = np.concatenate([[0], np.cumsum((np.bincount(classes, minlength=1) + 63) // 64)])
+    dense = dataset.supports * 64 >= dataset.n_rows
+    list_starts = np.concatenate([[0], np.cumsum(np.where(dense, 0, dataset.supports))])
+    index = Index(
+        dataset.indptr,
+        dataset.indices,
+        classes,
+        np.empty(dataset.n_rows, np.int64),
+        class_words,
+        np.where(dense, np.cumsum(dense) - 1, -1),
+        np.zeros((int(dense.sum()), class_words[-1]), np.uint64),
+        list_starts,
+        np.empty(list_starts[-1], np.int32),
+    )
+    _fill(index, class_words * 64, list_starts.copy())
+    return index
+
+
+@borrowing
+def _fill(index: Index, next_place: np.ndarray, next_entry: np.ndarray) -> None:
+    for row in range(len(index.places)):
+        place = index.places[row] = next_place[index.classes[row]]
+        next_place[index.classes[row]] += 1
+        for item in index.indices[index.indptr[row] : index.indptr[row + 1]]:
+            if index.bitset_of[item] >= 0:
+                index.bitsets[index.bitset_of[item], place >> 6] |= bit(place)
+            else:
+                index.lists[next_entry[item]] = row
+                next_entry[item] += 1
+
+
+@borrowing
+def count_support(index: Index, pattern: np.ndarray, counts: np.ndarray, block: np.ndarray) -> int:
+    """Count the rows of each class that contain a non-empty pattern. Returns the work done."""
+    counts[:] = 0
+    rarest, fewest = -1, 1 << 62
+    for item in pattern:
+        size = index.list_starts[item + 1] - index.list_starts[item]
+        if index.bitset_of[item] < 0 and size < fewest:
+            rarest, fewest = item, size
+    if rarest >= 0:
+        for row in index.lists[index.list_starts[rarest] : index.list_starts[rarest + 1]]:
+            for item in pattern:
+                line, place = index.bitset_of[item], index.places[row]
+                if line >= 0:
+                    if not index.bitsets[line, place >> 6] & bit(place):
+                        break
+                elif item != rarest and not contains(index.indices, index.indptr[row], index.indptr[row + 1], item):
+                    break
+            else:
+                counts[index.classes[row]] += 1
+        return 10 * fewest
+    for group in range(len(counts)):
+        for start in range(index.class_words[group], index.class_words[group + 1], BLOCK):
+            size = min(BLOCK, index.class_words[group + 1] - start)
+            for w in range(size):
+                block[w] = ~ZERO
+            for item in pattern:
+                words = index.bitsets[index.bitset_of[item], start:]
+                for w in range(size):
+                    block[w] &= words[w]
+            total = 0
+            for w in range(size):
+                total += popcount(block[w])
+            counts[group] += total
+    return len(pattern) * (4 * len(counts) + index.class_words[-1] // 8)
+
+
+@kernel
+def class_supports(index: Index, indptr: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """One line for each pattern, one column for each class."""
+    counts = np.empty((len(indptr) - 1, len(index.class_words) - 1), np.int64)
+    block = np.empty(BLOCK, np.uint64)
+    for at in range(len(counts)):
+        count_support(index, items[indptr[at] : indptr[at + 1]], counts[at], block)
+    return counts

@@ -1,0 +1,87 @@
+"""From a file's bytes to its text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from typing import IO, Any
+
+from bs4.dammit import UnicodeDammit
+
+from patternwell.data import limits
+from patternwell.errors import InvalidFile, TooLarge
+
+_COMPRESSIONS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
+    b"\x1f\x8b": ("gzip", gzip.open),
+    b"BZh9": ("bzip2", bz2.open),
+    b"\xfd7zXZ\x00": ("xz", lzma.open),
+}
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_ENCODINGS = {"utf-8": "UTF-8", "utf-16le": "UTF-16", "utf-16be": "UTF-16", "windows-1252": "Windows-1252"}
+
+
+def decompressed(data: bytes, notes: list[str], max_bytes: int = limits.MAX_BYTES) -> bytes:
+    for magic, (name, opener) in _COMPRESSIONS.items():
+        if data.startswith(magic):
+            try:
+                data = read_at_most(opener(io.BytesIO(data)), max_bytes)
+            except DAMAGE as error:
+                raise InvalidFile(f"The {name} file is damaged or cut short: {error}.") from None
+            notes.append(f"The file was compressed with {name}.")
+            break
+    return data if len(data) <= max_bytes else read_at_most(io.BytesIO(data), max_bytes)
+
+
+def read_at_most(stream: IO[bytes], max_bytes: int) -> bytes:
+    whole = io.BytesIO()
+    while block := stream.read(2**22):
+        if whole.tell() + len(block) > max_bytes:
+            raise TooLarge(f"The file holds more than {max_bytes / 2**20:,.0f} MB once it is decompressed.")
+        whole.write(block)
+    return whole.getvalue()
+
+
+def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    """The text in UTF-8, with no byte order mark, and with every line ending in a line feed."""
+    if encoding:
+        try:
+            text = data.decode(encoding)
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InvalidFile(f"Line {line} is not valid {encoding}.", line=line, param="encoding") from None
+    else:
+        # A byte order mark decides, then strict UTF-8. A detector that weighs the text took a lone € for Windows-1252.
+        found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+        text, encoding = found.unicode_markup or "", _ENCODINGS.get(found.original_encoding or "utf-8")
+        if not encoding or found.contains_replacement_characters:
+            raise InvalidFile("The file is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.", param="encoding")
+    notes.append(f"The text was read as {encoding}.")
+    data = text.lstrip("\ufeff").encode(errors="replace")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    _check_lines(data)
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def line_at(text: bytes, position: int) -> int:
+    return text.count(b"\n", 0, position) + 1
+
+
+def _check_lines(text: bytes) -> None:
+    if (position := text.find(b"\0")) >= 0:
+        line = line_at(text, position)
+        raise InvalidFile(
+            f"Line {line} has a NUL byte. The file is not text, or is UTF-16 with no byte order mark: "
+            "then set `encoding` to utf-16-le or utf-16-be.",
+            line=line,
+        )
+    start = len(text) if text[:64].lstrip().startswith((b"{", b"[")) else 0  # JSON comes on one line
+    while len(text) - start > limits.MAX_LINE_BYTES:
+        end = text.rfind(b"\n", start, start + limits.MAX_LINE_BYTES + 1)
+        if end < 0:
+            line = line_at(text, start)
+            raise TooLarge(f"Line {line} is longer than {limits.MAX_LINE_BYTES:,} bytes.", line=line)
+        start = end + 1
