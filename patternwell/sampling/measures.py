@@ -1,0 +1,57 @@
+"""Support, frequency and lift of patterns."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.index import class_supports, index_of
+from patternwell.jit import kernel
+from patternwell.sampling import wide
+from patternwell.sampling.patterns import Patterns
+
+_NAMES: WeakKeyDictionary[Dataset, pl.Series] = WeakKeyDictionary()
+
+
+def measured(patterns: Patterns) -> pl.DataFrame:
+    dataset = patterns.dataset
+    by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
+    supports = by_class.sum(axis=1)
+    lifts = _lifts(patterns.indptr, patterns.items, supports, dataset.supports, dataset.n_rows)
+    columns = [
+        pl.Series("index", np.arange(patterns.offset, patterns.offset + len(patterns))),
+        _item_lists(patterns),
+        pl.Series("support", supports),
+        pl.Series("frequency", supports / dataset.n_rows),
+        pl.Series("lift", lifts[0], nan_to_null=True),
+        pl.Series("log_lift", lifts[1], nan_to_null=True),
+    ]
+    if dataset.target and (classes := dataset.target.info.classes):
+        columns.append(pl.DataFrame(dict(zip(classes, by_class.T, strict=True))).to_struct("class_support"))
+    return pl.DataFrame(columns)
+
+
+def _item_lists(patterns: Patterns) -> pl.Series:
+    if patterns.dataset not in _NAMES:
+        _NAMES[patterns.dataset] = pl.Series("items", patterns.dataset.items, pl.String)
+    whole = _NAMES[patterns.dataset].gather(patterns.items).implode()
+    runs = pl.DataFrame({"start": patterns.indptr[:-1], "length": np.diff(patterns.indptr)})
+    return runs.select(items=pl.lit(whole).first().list.slice("start", "length")).to_series()
+
+
+@kernel
+def _lifts(
+    indptr: np.ndarray, items: np.ndarray, supports: np.ndarray, item_supports: np.ndarray, n_rows: int
+) -> np.ndarray:
+    """frq(F) / Π frq(e) and its natural logarithm, with the same bits on every CPU. NaN stands for null."""
+    lifts = np.full((2, len(supports)), np.nan)
+    for at, support in enumerate(supports):
+        if support:
+            actual, expected = (float(support), 0.0), (float(n_rows), 0.0)
+            for item in items[indptr[at] : indptr[at + 1]]:
+                actual = wide.scaled(actual, float(n_rows))
+                expected = wide.scaled(expected, float(item_supports[item]))
+            lift = (actual[0] / expected[0], actual[1] - expected[1])
+            lifts[0, at], lifts[1, at] = wide.as_float(lift), wide.log(lift)
+    return lifts

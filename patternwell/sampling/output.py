@@ -1,0 +1,38 @@
+"""Measured patterns as bytes. Pieces of NDJSON or CSV join into one file by concatenation."""
+
+import io
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from patternwell.specs.datasets import DatasetInfo
+
+
+def write(table: pl.DataFrame, format: str, file: IO[bytes] | Path, first: bool = True) -> None:
+    """`format` is ndjson, csv, or parquet for a piece that `join_parquet` takes."""
+    if format == "ndjson":
+        table.write_ndjson(file)
+    elif format == "csv":
+        _flat(table).write_csv(file, include_header=first)
+    else:
+        table.write_ipc(file)
+
+
+def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
+    pl.scan_ipc(pieces, glob=False).sink_parquet(file, row_group_size=2**16)
+
+
+def from_ndjson(lines: bytes, info: DatasetInfo) -> pl.DataFrame:
+    schema = pl.Schema({"index": pl.Int64(), "items": pl.List(pl.String), "support": pl.Int64()})
+    schema.update({measure: pl.Float64() for measure in ("frequency", "lift", "log_lift")})
+    if info.target and info.target.classes:
+        schema["class_support"] = pl.Struct(dict.fromkeys(info.target.classes, pl.Int64))
+    return pl.read_ndjson(io.BytesIO(lines), schema=schema) if lines else pl.DataFrame(schema=schema)
+
+
+def _flat(table: pl.DataFrame) -> pl.DataFrame:
+    """Items go as a JSON list, and classes behind a prefix: no name is lost, and none can start a formula."""
+    as_json = pl.struct("items").struct.json_encode().str.strip_prefix('{"items":').str.strip_suffix("}")
+    table = table.with_columns(items=as_json)
+    return table.unnest("class_support", separator=":") if "class_support" in table.columns else table

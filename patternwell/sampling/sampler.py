@@ -1,0 +1,105 @@
+"""Seeded streams of exact draws."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from patternwell.data.dataset import Dataset
+from patternwell.errors import InvalidSpec
+from patternwell.jit import kernel
+from patternwell.sampling.cells import STEPS
+from patternwell.sampling.draw import Request, draw, drawing_scratch, max_length
+from patternwell.sampling.patterns import Patterns
+from patternwell.sampling.randomness import pattern_key, seek, uniform
+from patternwell.sampling.source import PlanCache, Source
+from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.sampling import DistributionSpec, SampleSpec
+
+#: A pattern that takes more work than this ends the request. It is never skipped: that would bias the stream.
+PATTERN_WORK = 2**31
+_SLICE_WORK = 2**27
+
+
+def sample(dataset: Dataset, distribution: str | Mapping[str, Any] = "common", **options: Any) -> Patterns:
+    """Draw patterns. The options are the fields of `SampleSpec`: `n`, `seed`, `constraints` and so on.
+
+    >>> from patternwell import Dataset
+    >>> list(sample(Dataset.from_rows([["tea", "jam"], ["oat"]]), "frq", n=2, seed=1))
+    [('jam', 'tea'), ('jam', 'tea')]
+    """
+    spec = SampleSpec.parse({"distribution": distribution, **options}).resolved(dataset.info)
+    assert spec.n is not None
+    assert spec.seed is not None
+    return Sampler(dataset, spec).draw(spec.n, seed=spec.seed)
+
+
+class Sampler:
+    """One distribution on one dataset. It keeps its plans, so later draws, with any seed, start at once."""
+
+    def __init__(
+        self, dataset: Dataset, spec: DistributionSpec | Mapping[str, Any], cache: PlanCache | None = None
+    ) -> None:
+        spec = spec if isinstance(spec, DistributionSpec) else DistributionSpec.parse(spec)
+        self.dataset, self.spec = dataset, spec.resolved(dataset.info)
+        self.sources = [Source(dataset, part, spec.method, cache) for part in self.spec.parts()]
+
+    @property
+    def plans_built(self) -> int:
+        """How many plans this sampler had to compute, as opposed to finding them in its cache."""
+        return sum(source.plans_built for source in self.sources)
+
+    def draw(self, n: int, *, seed: int, offset: int = 0) -> Patterns:
+        """The patterns at positions `offset` to `offset + n` of the seed's stream."""
+        for param, value in (("n", n), ("seed", seed), ("offset", offset), ("offset", offset + n - (n > 0))):
+            if not 0 <= value <= MAX_SAFE_INTEGER:
+                raise InvalidSpec(f"{param} must be at least 0, and stay below 2^53.", param=param)
+        positions = np.arange(offset, offset + n)
+        if len(self.sources) == 1:
+            indptr, items, steps = _draw_from(self.sources[0], seed, positions)
+            return Patterns(self.dataset, indptr, items, offset, seed, steps)
+        for source in self.sources:  # an empty component is an error, whether or not this range picks it
+            source.plan(0)
+        picks = _pick_components(seed, positions, np.cumsum([source.part.share for source in self.sources]))
+        drawn = [_draw_from(source, seed, positions[picks == k]) for k, source in enumerate(self.sources)]
+        indptr = np.zeros(n + 1, np.int64)
+        for k, (ends, _, _) in enumerate(drawn):
+            indptr[1:][picks == k] = np.diff(ends)
+        owners, indptr = np.repeat(picks, indptr[1:]), np.cumsum(indptr)
+        items = np.empty(indptr[-1], np.int32)
+        for k, (_, own_items, _) in enumerate(drawn):
+            items[owners == k] = own_items
+        return Patterns(self.dataset, indptr, items, offset, seed, sum(steps for _, _, steps in drawn))
+
+
+def _draw_from(source: Source, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    n, longest, done = len(positions), max_length(source.problem), 0
+    scratch = drawing_scratch(source.problem)
+    ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, 256), np.int32)
+    stops = np.searchsorted(positions, [*(level.start for level in source.levels[1:]), 2**62])
+    for level, stop in enumerate(stops):
+        while done < stop:
+            if len(items) - ends[done] < longest:
+                larger = np.empty(int(ends[done] / done * n * 1.1) + 2 * longest, np.int32)
+                larger[: ends[done]] = items[: ends[done]]
+                items = larger
+            request = Request(int(seed), positions[done:stop], PATTERN_WORK, _SLICE_WORK)
+            count, gave_up = draw(
+                source.problem, source.plan(level), source.index, request, ends[done:], items, scratch
+            )
+            done += count
+            if gave_up:
+                raise source.hopeless(int(positions[done]))
+    return ends, items[: ends[n]], int(scratch.tally[STEPS])
+
+
+@kernel
+def _pick_components(seed: int, positions: np.ndarray, running_shares: np.ndarray) -> np.ndarray:
+    """Each position picks its component once, from run 0 of its key, so every retry stays within it."""
+    picks, random = np.zeros(len(positions), np.int8), np.zeros(2, np.uint64)
+    for at, position in enumerate(positions):
+        seek(random, pattern_key(seed, position), 0)
+        point = uniform(random) * running_shares[-1]
+        for share in running_shares[:-1]:
+            picks[at] += share <= point
+    return picks

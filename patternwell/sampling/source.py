@@ -1,0 +1,85 @@
+"""The plans of one distribution on one dataset, built when first needed."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.index import Index, index_of
+from patternwell.errors import EmptyDistribution, WorkLimit
+from patternwell.sampling.cells import Plan
+from patternwell.sampling.draw import rejects
+from patternwell.sampling.enumeration import enumerated
+from patternwell.sampling.planner import LEVELS, make_plan, needs_no_splits, paper_plan
+from patternwell.sampling.problem import loosening, pose
+from patternwell.sampling.tables import total_bound
+from patternwell.sampling.tree import single_cell
+from patternwell.specs.sampling import SAMPLER_VERSION, Part
+
+_NO_ROWS = Dataset((), np.zeros(1, np.int64), np.zeros(0, np.int32))
+
+
+class PlanCache(Protocol):
+    """Somewhere to keep the plans of one dataset. It may forget any of them."""
+
+    def get(self, key: str) -> Mapping[str, np.ndarray] | None: ...
+
+    def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Source:
+    def __init__(self, dataset: Dataset, part: Part, method: str, cache: PlanCache | None) -> None:
+        self.part, self.problem = part, pose(dataset, part)
+        #: Only rejection counts supports, so only then is the dataset's index worth building.
+        self.index: Index = index_of(dataset if rejects(self.problem) else _NO_ROWS)
+        self.levels = LEVELS if method == "cftp" and not needs_no_splits(self.problem) else LEVELS[:1]
+        self.plans_built = 0
+        self._dataset, self._method = dataset, method
+        self._cache = None if method == "enumerate" else cache
+        self._plans: dict[int, Plan] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for arrays in (self.problem.rows, *self._plans.values()) for array in arrays)
+
+    def plan(self, level: int) -> Plan:
+        if level not in self._plans:
+            spec = self.part.product.model_dump_json() + self.part.constraints.model_dump_json()
+            key = hashlib.sha256(f"{SAMPLER_VERSION} {self._method} {level} {spec}".encode()).hexdigest()[:32]
+            if self._cache is not None and (arrays := self._cache.get(key)):
+                self._plans[level] = Plan(**arrays)
+            else:
+                self._plans[level] = self._build(level)
+                self.plans_built += 1
+                if self._cache is not None:
+                    self._cache.put(key, self._plans[level]._asdict())
+        return self._plans[level]
+
+    def hopeless(self, position: int) -> WorkLimit:
+        return WorkLimit(
+            f"Pattern {position} was not found within the work limit: nearly every proposal is turned down, and "
+            f"perhaps no pattern qualifies. {self._advice()}",
+            param="constraints" if self._method == "cftp" else "method",
+        )
+
+    def _advice(self) -> str:
+        if self._method != "cftp":
+            return "The method cftp makes far better proposals."
+        return f"Loosen {loosening(self.part.constraints)}, or set a smaller max_length or a lower power."
+
+    def _build(self, level: int) -> Plan:
+        if self._method == "enumerate":
+            plan = enumerated(self.problem, single_cell(self.problem))
+        elif self._method == "cftp_paper":
+            plan = paper_plan(self.problem)
+        else:
+            plan = make_plan(self.problem, self.index, self._dataset, self.levels[level].draws)
+        if not total_bound(plan)[0]:
+            raise EmptyDistribution(
+                "No pattern meets the constraints and has a positive weight. "
+                f"Loosen {loosening(self.part.constraints)}.",
+                param="constraints",
+            )
+        return plan

@@ -1,0 +1,157 @@
+"""Growing a plan from the paper's single cell, by splitting the cell that promises most, again and again."""
+
+import numpy as np
+
+from patternwell.jit import borrowing, inlined
+from patternwell.sampling import wide
+from patternwell.sampling.cells import CELL, SHARE, SLOT, Plan, Scratch, make_scratch, row_root, set_bound
+from patternwell.sampling.problem import Problem
+from patternwell.sampling.rows import WHOLE_TAIL
+from patternwell.sampling.split import Bench, make_bench, split
+from patternwell.sampling.weights import MAX_DEPTH
+
+_CELLS, _MEMBERS, _QUEUED, _WORK = range(4)
+
+
+def single_cell(problem: Problem) -> Plan:
+    """The paper's proposal: nothing included, everything open."""
+    n_rows, words = problem.rows.heads.shape
+    cells, shares = np.zeros(1, CELL), np.zeros((1, len(problem.sizes)), SHARE)
+    cells["item"] = cells["anchor"] = -1
+    cells["limit"] = WHOLE_TAIL if len(problem.rows.tails) else 0
+    cells["size"], cells["included"], shares["lacking"] = n_rows, problem.required_prior, problem.sizes
+    plan = Plan(
+        cells=cells,
+        masks=np.full((1, words), 2**64 - 1, np.uint64),
+        shares=shares,
+        members=np.arange(n_rows, dtype=np.int32),
+        counts=problem.portions[problem.classes],
+        drawn=problem.positives,
+        overlap_roots=np.zeros((0, 2)),
+        choices=np.zeros(0, SLOT),
+        slots=np.zeros(0, SLOT),
+        tuples=np.zeros(0),
+    )
+    _weigh_root(problem, plan, make_scratch(problem))
+    return plan
+
+
+@borrowing
+def _weigh_root(problem: Problem, plan: Plan, scratch: Scratch) -> None:
+    for row in plan.members:
+        root = row_root(problem, plan, 0, row, scratch)
+        for portion in range(len(problem.sizes)):
+            share, term = plan.shares[0, portion], wide.scaled(root, float(plan.counts[row, portion]))
+            wide.store(share.total, wide.add(wide.load(share.total), term))
+            wide.store(share.peak, wide.larger(wide.load(share.peak), term))
+    set_bound(problem, plan, 0, wide.UNIT)
+
+
+class Tree:
+    """A plan that can grow, up to `max_bytes`."""
+
+    def __init__(self, problem: Problem, root: Plan, max_bytes: int) -> None:
+        self._problem, self._max_bytes = problem, max_bytes
+        self._bench, self._scratch = make_bench(problem), make_scratch(problem)
+        self._room = root
+        self._queue = np.zeros((1, 2))  # a heap of (promise, cell)
+        self._used = np.array([1, len(root.members), problem.prior.longest > 0, 0])
+
+    @property
+    def work(self) -> int:
+        return int(self._used[_WORK])
+
+    @property
+    def finished(self) -> bool:
+        """Whether no cell is left to split."""
+        return not self._used[_QUEUED]
+
+    def grow(self, work: int) -> None:
+        """Split until `work` has been done in all, or the room runs out."""
+        while self.work < work and not self.finished and self._make_room():
+            _grow(self._problem, self._room, self._queue, self._used, work, self._bench, self._scratch)
+
+    def plan(self) -> Plan:
+        """The cells so far. The next growth changes them."""
+        room, cells, members = self._room, slice(self._used[_CELLS]), slice(self._used[_MEMBERS])
+        return room._replace(
+            cells=room.cells[cells],
+            masks=room.masks[cells],
+            shares=room.shares[cells],
+            members=room.members[members],
+            counts=room.counts[members],
+        )
+
+    def _make_room(self) -> bool:
+        """Room for the next split at least, and for half as much again as there is."""
+        room = self._room
+        cells = int(self._used[_CELLS]) + len(self._problem.rows.numbers) + 1
+        members = int(self._used[_MEMBERS] + room.cells["size"][int(self._queue[0, 1])])
+        cell_bytes = CELL.itemsize + room.masks[0].nbytes + room.shares[0].nbytes + self._queue[0].nbytes
+        needed = cells * cell_bytes + members * (4 + room.counts[0].nbytes)
+        if needed > self._max_bytes:
+            return False
+        slack = min(1.5, self._max_bytes / needed)
+        if cells > len(room.cells):
+            cells = int(cells * slack)
+            self._queue = _resized(self._queue, cells)
+            room = room._replace(**{name: _resized(getattr(room, name), cells) for name in Plan._fields[:3]})
+        if members > len(room.members):
+            members = int(members * slack)
+            room = room._replace(members=_resized(room.members, members), counts=_resized(room.counts, members))
+        self._room = room
+        return True
+
+
+def _resized(array: np.ndarray, length: int) -> np.ndarray:
+    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger.reshape(-1).view(np.uint8)[: array.nbytes] = array.reshape(-1).view(np.uint8)  # records copy slowly
+    return larger
+
+
+@borrowing
+def _grow(
+    problem: Problem,
+    plan: Plan,
+    queue: np.ndarray,
+    used: np.ndarray,
+    work: int,
+    bench: Bench,
+    scratch: Scratch,
+) -> None:
+    n_cells, n_members, queued, done = used[_CELLS], used[_MEMBERS], used[_QUEUED], used[_WORK]
+    while queued and done < work:
+        c, first = int(queue[0, 1]), n_cells
+        if n_cells + len(bench.order) >= len(plan.cells) or n_members + plan.cells[c].size > len(plan.members):
+            break
+        queued -= 1
+        _sift_down(queue, queued, queue[queued, 0], queue[queued, 1])
+        n_cells, n_members, cost = split(problem, plan, c, n_cells, n_members, bench, scratch)
+        done += cost
+        for child in range(first, n_cells):
+            cell = plan.cells[child]
+            if not cell.exact and cell.length < MAX_DEPTH:
+                promise = wide.log(wide.scaled(wide.load(cell.bound), 1 / (cell.size + 30)))
+                _sift_up(queue, queued, promise, float(child))
+                queued += 1
+    used[_CELLS], used[_MEMBERS], used[_QUEUED], used[_WORK] = n_cells, n_members, queued, done
+
+
+@inlined
+def _sift_up(queue: np.ndarray, at: int, promise: float, cell: float) -> None:
+    while at and queue[(at - 1) >> 1, 0] < promise:
+        wide.store(queue[at], wide.load(queue[(at - 1) >> 1]))
+        at = (at - 1) >> 1
+    queue[at, 0], queue[at, 1] = promise, cell
+
+
+@inlined
+def _sift_down(queue: np.ndarray, size: int, promise: float, cell: float) -> None:
+    at, child = 0, 1
+    while child < size:
+        child += child + 1 < size and queue[child + 1, 0] > queue[child, 0]
+        if queue[child, 0] <= promise:
+            break
+        wide.store(queue[at], wide.load(queue[child]))
+        at, child = child, 2 * child + 1
+    queue[at, 0], queue[at, 1] = promise, cell

@@ -1,0 +1,57 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from patternwell import Dataset, Sampler, sample
+from patternwell.sampling.planner import LEVELS
+from patternwell.sampling.randomness import philox
+
+RNG = random.Random(1)
+ROWS = [[f"i{k}" for k in range(25) if RNG.random() < 0.8 - k / 40] for _ in range(400)]
+DATASET = Dataset.from_rows(ROWS)
+SPEC = {"distribution": {"mixture": [{"distribution": "frq^3"}, {"distribution": "rare*frq"}]}}
+N = LEVELS[-1].start + 500
+
+
+class DictCache(dict):
+    def put(self, key, arrays):
+        self[key] = {name: array.copy() for name, array in arrays.items()}
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return list(Sampler(DATASET, SPEC).draw(N, seed=5))
+
+
+@given(near=st.sampled_from([level.start for level in LEVELS]), before=st.integers(0, 99), n=st.integers(0, 300))
+def test_any_range_from_a_new_sampler_is_that_part_of_the_stream(whole, near, before, n):
+    offset = max(near - before, 0)
+    assert list(Sampler(DATASET, SPEC).draw(n, seed=5, offset=offset)) == whole[offset : offset + n]
+
+
+def test_cached_plans_give_the_same_stream_without_being_built_again(whole):
+    cache = DictCache()
+    Sampler(DATASET, SPEC, cache).draw(N, seed=99)
+    second = Sampler(DATASET, SPEC, cache)
+    assert list(second.draw(N, seed=5)) == whole
+    assert second.plans_built == 0
+
+
+def test_the_order_of_items_within_rows_does_not_matter(whole):
+    reversed_rows = Dataset.from_rows([row[::-1] for row in ROWS])
+    assert list(sample(reversed_rows, **SPEC, n=100, seed=5)) == whole[:100]
+
+
+def test_seeds_differ_and_the_far_end_of_a_stream_is_in_reach(whole):
+    sampler = Sampler(DATASET, SPEC)
+    assert list(sampler.draw(50, seed=6)) != whole[:50]
+    assert list(sampler.draw(50, seed=5 + 2**32)) != whole[:50]
+    assert len(set(sampler.draw(50, seed=5, offset=2**53 - 50))) > 25
+
+
+def test_philox_gives_its_published_answer():
+    """The first known-answer vector of Random123: philox4x32-10 with a zero counter and key."""
+    assert philox((np.uint64(0), np.uint64(0)), 0) == (0xE169C58D_6627E8D5, 0x9B00DBD8_BC57AC4C)
