@@ -1,0 +1,101 @@
+"""The `patternwell` command. Each subcommand imports only what it needs."""
+
+import argparse
+import json
+import os
+import sys
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import ValidationError
+
+from patternwell.errors import PatternwellError
+from patternwell.specs.base import Spec
+from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.distributions import Constraints
+from patternwell.specs.sampling import SampleSpec
+
+_SERVERS = {
+    "serve": ("Run the API, the workers and Redis.", ["host", "port", "data_dir", "workers", "redis_url"]),
+    "api": ("Run the API alone.", ["host", "port", "data_dir", "redis_url"]),
+    "worker": ("Run workers alone.", ["data_dir", "workers", "redis_url"]),
+}
+_SETTINGS = {
+    "host": "the address to listen on; any but loopback needs PATTERNWELL_API_KEYS (127.0.0.1)",
+    "port": "the port to listen on; 0 picks a free one (8000)",
+    "data_dir": "the folder of the blob store (~/.local/share/patternwell)",
+    "workers": "how many long jobs run at a time (one for each core, up to 4)",
+    "redis_url": "a Redis to use; `serve` starts its own without it",
+}
+
+
+def _add_spec(parser: argparse.ArgumentParser, title: str, spec: type[Spec], skip: tuple[str, ...] = ()) -> None:
+    """One option for each field, so that the command line cannot drift from the API."""
+    group = parser.add_argument_group(title)
+    for name, field in spec.model_fields.items():
+        if name not in skip:
+            repeats = "list[" in str(field.annotation)
+            text = (field.description or "").replace("%", "%%") + (" Repeat it for more." if repeats else "")
+            flags = [f"--{name.replace('_', '-')}", *(["-n"] if name == "n" else [])]
+            action = "append" if repeats else "store"
+            group.add_argument(*flags, action=action, type=_value, default=argparse.SUPPRESS, help=text)
+
+
+def _value(text: str) -> Any:
+    return json.loads(text) if text.startswith("{") else text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="patternwell", description="Find patterns in data without listing them all.")
+    parser.add_argument("--version", action="version", version=version("patternwell"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (summary, settings) in _SERVERS.items():
+        server = commands.add_parser(name, help=summary, description=summary)
+        for setting in settings:
+            server.add_argument(f"--{setting.replace('_', '-')}", default=argparse.SUPPRESS, help=_SETTINGS[setting])
+    commands.choices["serve"].add_argument("--example", action="store_true", help="load an example dataset")
+
+    def add_job(name: str, summary: str) -> argparse.ArgumentParser:
+        job = commands.add_parser(name, help=summary, description=summary)
+        job.add_argument("file", help="the data")
+        job.add_argument("--url", help="run on this server, with the key in PATTERNWELL_API_KEY")
+        _add_spec(job, "reading", ReadSpec)
+        return job
+
+    sample = add_job("sample", "Draw patterns from a file, and write them to standard output.")
+    sample.add_argument("--output", choices=["ndjson", "csv", "parquet"], default="ndjson", help="the format (ndjson)")
+    _add_spec(sample, "sampling", SampleSpec, skip=("constraints",))
+    _add_spec(sample, "constraints", Constraints)
+    return parser
+
+
+def _run(command: str, options: dict[str, Any]) -> None:
+    if command in _SERVERS:
+        from app.serving import serve
+        from workers.settings import Settings
+
+        with_example = options.pop("example", False)
+        serve(Settings(**options), api=command != "worker", workers=command != "api", with_example=with_example)
+    else:
+        from app import commands
+
+        getattr(commands, command)(options)
+
+
+def main() -> None:
+    options = vars(_parser().parse_args())
+    try:
+        _run(options.pop("command"), options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        sys.exit(f"patternwell: the setting {first['loc'][0]}: {first['msg']}")
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (PatternwellError, OSError) as error:
+        sys.exit(f"patternwell: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

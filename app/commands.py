@@ -1,0 +1,76 @@
+"""The jobs of the command line, in this process or on a server."""
+
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import patternwell
+from patternwell.specs.base import Spec
+from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.distributions import Constraints
+from patternwell.specs.sampling import SampleSpec
+from patternwell.store import parts
+from patternwell.store.errors import Unavailable
+
+if TYPE_CHECKING:
+    from patternwell.client import Client
+
+
+def sample(options: dict[str, Any]) -> None:
+    fields = _fields(options, SampleSpec) | {"constraints": _fields(options, Constraints)}
+    spec, format = SampleSpec.parse(fields), options["output"]
+    if options["url"]:
+        with _client(options["url"]) as client:
+            drawn = client.sample(client.upload(options["file"], **_fields(options, ReadSpec))["id"], **fields)
+            _tell_seed(options, drawn["seed"])
+            sys.stdout.buffer.writelines(client.download(f"/v1/samples/{drawn['id']}/patterns", format=format))
+    else:
+        _sample_here(options, spec, format)
+
+
+def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None:
+    from patternwell.sampling import output
+
+    dataset = patternwell.read(options["file"], **_fields(options, ReadSpec))
+    spec, size = spec.resolved(dataset.info), parts.part_size(dataset.info)
+    assert spec.n is not None
+    assert spec.seed is not None
+    sampler = patternwell.Sampler(dataset, spec)
+    _tell_seed(options, spec.seed)
+    with tempfile.TemporaryDirectory() as folder:
+        for part, _, take in parts.pieces(0, spec.n, size):
+            table = sampler.draw(take, seed=spec.seed, offset=part * size).table()
+            output.write(table, format, piece := io.BytesIO(), first=part == 0)
+            if format == "parquet":
+                parts.part_path(Path(folder), part).write_bytes(piece.getbuffer())
+            else:
+                sys.stdout.buffer.write(piece.getbuffer())
+        if format == "parquet":
+            output.join_parquet(sorted(Path(folder).iterdir()), sys.stdout.buffer)
+
+
+def _fields(options: dict[str, Any], spec: type[Spec]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in spec.model_fields}
+
+
+def _tell_seed(options: dict[str, Any], seed: int) -> None:
+    if "seed" not in options:
+        print(f"Drawing with --seed {seed}", file=sys.stderr)
+
+
+@contextmanager
+def _client(url: str) -> Iterator["Client"]:
+    import httpx2
+
+    from patternwell.client import Client
+
+    try:
+        with Client(url, os.environ.get("PATTERNWELL_API_KEY")) as client:
+            yield client
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise Unavailable(f"The request to {url} failed: {error}") from None

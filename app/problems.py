@@ -1,0 +1,74 @@
+"""Every error becomes an RFC 9457 problem document here."""
+
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from kombu.exceptions import OperationalError
+from pydantic import BaseModel, ConfigDict, Field
+from redis import RedisError
+from starlette.exceptions import HTTPException
+
+from patternwell.errors import InvalidSpec, PatternwellError, TooLarge
+from patternwell.specs.base import invalid_field
+from patternwell.store.errors import Unavailable
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(BaseModel):
+    """An error, as `application/problem+json`."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, extra="allow")
+
+    title: str = Field(examples=["Invalid spec"])
+    """The kind of error, in words."""
+    status: int = Field(examples=[422])
+    """The HTTP status."""
+    code: str = Field(examples=["invalid_spec"])
+    """The kind of error, for programs. It is stable."""
+    detail: str = Field(examples=["constraints.min_lenght: unknown field"])
+    """What to change."""
+    param: str | None = None
+    """The field or query parameter at fault."""
+    line: int | None = None
+    """The line of the file at fault."""
+
+
+def problem_response(problem: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
+    if problem["status"] == Unavailable.status:
+        headers = {"Retry-After": "1"} | (headers or {})
+    safe = {
+        key: value.encode(errors="replace").decode() if isinstance(value, str) else value
+        for key, value in problem.items()
+    }
+    return Response(orjson.dumps(safe), problem["status"], headers, MEDIA_TYPE)
+
+
+def _translate(error: Exception) -> dict[str, Any]:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            return InvalidSpec(f"The body is not valid JSON: {first['ctx']['error']}.").problem()
+        if first["loc"] == ("body",):
+            return InvalidSpec(f"The body must be a JSON object: {first['msg']}.").problem()
+        return invalid_field(first["loc"][1:], first["msg"]).problem()
+    if isinstance(error, HTTPException):
+        title = HTTPStatus(error.status_code).phrase
+        code = TooLarge.code if error.status_code == TooLarge.status else title.lower().replace(" ", "_")
+        return {"title": title, "status": error.status_code, "code": code, "detail": error.detail}
+    if isinstance(error, RedisError | OperationalError):
+        return Unavailable("Redis is out of reach. Repeat the request; that is always safe.").problem()
+    if isinstance(error, PatternwellError):
+        return error.problem()
+    return PatternwellError("The request failed for a reason that the server's log gives.").problem()
+
+
+def install(app: FastAPI) -> None:
+    async def answer(request: Request, error: Exception) -> Response:
+        return problem_response(_translate(error), getattr(error, "headers", None))
+
+    for kind in (PatternwellError, RequestValidationError, HTTPException, RedisError, OperationalError, Exception):
+        app.add_exception_handler(kind, answer)

@@ -1,0 +1,154 @@
+"""What every kind of job has: an answer to its POST, and routes to list, read, follow, cancel and delete it."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from app.models import Id, Job, Listing, OnDataset, Paging
+from app.problems import problem_response
+from app.service import Served, Service
+from patternwell.specs.base import Spec
+from patternwell.store.errors import NotFound
+from patternwell.store.jobs import REFUSALS
+from patternwell.store.records import ID_PATTERN, Kind, Lane, Record
+
+POST_WAIT_SECONDS, MAX_WAIT_SECONDS = 10, 600
+Prefer = Annotated[
+    str, Header(description="`wait=N` waits up to N seconds for the job to end; `respond-async` does not wait.")
+]
+#: Adds to a result what only a single resource shows, such as a sample's first page.
+Extras = Callable[[Service, Record], dict[str, Any]]
+ACCEPTED: dict[int | str, dict[str, Any]] = {
+    200: {"description": "An equal request had made the resource already."},
+    202: {"model": Job, "description": "Still at work. `Location` says where to look."},
+}
+
+
+class Deletion(Spec):
+    cascade: bool = False
+    """Also delete the samples, streams and fits that depend on a dataset."""
+
+
+class JsonRoute(APIRoute):
+    """Takes a body as JSON whatever its Content-Type, since `curl -d` calls everything a form."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def as_json(request: Request) -> Response:
+            others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+            return await handle(Request(request.scope, request.receive))
+
+        return as_json if self.body_field else handle
+
+
+def json_response(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(orjson.dumps(body, option=orjson.OPT_UTC_Z), status, headers, "application/json")
+
+
+def next_page(url: str, offset: int, limit: int, total: int) -> str | None:
+    return f"{url}?offset={offset + limit}&limit={limit}" if offset + limit < total else None
+
+
+def wait_seconds(prefer: str, default: float) -> float:
+    """RFC 7240: a preference that is not understood is ignored."""
+    if found := re.search(r'\bwait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer, re.IGNORECASE):
+        return min(float(found[1]), MAX_WAIT_SECONDS)
+    return 0 if "respond-async" in prefer.lower() else default
+
+
+class Resources:
+    def __init__(self, kind: Kind, model: type[Job], extras: Extras = lambda service, record: {}) -> None:
+        self.kind, self.model, self._extras = kind, model, extras
+        self.router = APIRouter(prefix=f"/v1/{kind}", tags=[kind], route_class=JsonRoute)
+
+    def checked(self, id: str) -> str:
+        """An id becomes part of a path, so nothing else may pass for one."""
+        if not re.fullmatch(ID_PATTERN, id):
+            raise NotFound(f"There is no such {self.kind[:-1]}. An id is 24 hexadecimal digits.")
+        return id
+
+    def record(self, service: Service, request: OnDataset, id: str, spec: dict[str, Any], lane: Lane) -> Record:
+        limit = service.time_limit(request.time_limit)
+        return Record(kind=self.kind, id=id, spec=spec, name=request.name, time_limit=limit, lane=lane)
+
+    async def create(self, service: Service, record: Record, prefer: str, uploads: Path | None = None) -> Response:
+        record, new = await service.submit(record, uploads)
+        record = await service.wait(record, wait_seconds(prefer, POST_WAIT_SECONDS))
+        location = {"Location": record.url}
+        if record.error and record.error["code"] in REFUSALS:
+            return problem_response(record.error)
+        if record.error and not record.result:
+            return problem_response(record.error | {"instance": record.url}, location)
+        return json_response(await self.view(service, record), (201 if new else 200) if record.ended else 202, location)
+
+    async def view(self, service: Service, record: Record, whole: bool = True) -> dict[str, Any]:
+        progress = None if record.ended else await asyncio.to_thread(service.jobs.board.progress, record.run)
+        shown = self.model.model_fields.keys() - (set() if whole else {"path"})
+        return {
+            "id": record.id,
+            "name": record.name,
+            "status": record.status if progress is None else "running",
+            "progress": progress or record.result.get("progress", float(record.status == "succeeded")),
+            "error": record.error,
+            "spec": record.spec | {"time_limit": record.time_limit},
+            "created_at": record.created_at,
+            **{field: value for field, value in record.result.items() if field in shown and field != "progress"},
+            **(self._extras(service, record) if whole and record.status == "succeeded" else {}),
+        }
+
+    def add_common_routes(self) -> None:
+        kind, one, router = self.kind, self.kind[:-1], self.router
+
+        async def found(id: Id, service: Served) -> Record:
+            return service.jobs.get(kind, self.checked(id))
+
+        Found = Annotated[Record, Depends(found)]
+
+        @router.get("", response_model=Listing[self.model], summary=f"List {kind}")  # type: ignore[name-defined]
+        async def list_all(paging: Annotated[Paging, Query()], service: Served) -> Response:
+            ids = await asyncio.to_thread(service.jobs.blobs.ids, kind)
+            records = (service.jobs.blobs.read(kind, id) for id in ids[paging.offset :][: paging.limit])
+            items = [await self.view(service, record, whole=False) for record in records if record]
+            following = next_page(router.prefix, paging.offset, paging.limit, len(ids))
+            return json_response({"items": items, "total": len(ids), "next": following})
+
+        @router.get("/{id}", response_model=self.model, summary=f"Read a {one}")
+        async def read_one(record: Found, service: Served, prefer: Prefer = "") -> Response:
+            return json_response(await self.view(service, await service.wait(record, wait_seconds(prefer, 0))))
+
+        @router.delete("/{id}", status_code=204, summary=f"Delete a {one}")
+        async def delete_one(record: Found, options: Annotated[Deletion, Query()], service: Served) -> None:
+            await asyncio.to_thread(service.jobs.delete, kind, record.id, options.cascade)
+
+        @router.post("/{id}/cancel", response_model=self.model, summary=f"Cancel a {one}")
+        async def cancel_one(record: Found, service: Served) -> Response:
+            """A job that has ended stays as it is."""
+            await asyncio.to_thread(service.jobs.cancel, kind, record.id)
+            return json_response(await self.view(service, await service.wait(record, POST_WAIT_SECONDS)))
+
+        @router.get("/{id}/events", response_class=EventSourceResponse, summary=f"Follow a {one}")
+        async def follow_one(record: Found, service: Served) -> AsyncIterator[ServerSentEvent]:
+            """`status` with the resource as it is, `progress` as it runs, and `status` again when it ends."""
+            with service.inbox(record.run) as inbox, suppress(NotFound):
+                if not (record := service.jobs.get(kind, record.id)).ended:
+                    yield _event("status", await self.view(service, record, whole=False))
+                while not record.ended:
+                    with suppress(TimeoutError):
+                        while event := await asyncio.wait_for(inbox.get(), 1):
+                            yield _event("progress", {"status": "running", **event})
+                    record = service.jobs.get(kind, record.id)
+                yield _event("status", await self.view(service, record, whole=False))
+
+
+def _event(name: Literal["status", "progress"], data: dict[str, Any]) -> ServerSentEvent:
+    return ServerSentEvent(event=name, raw_data=orjson.dumps(data, option=orjson.OPT_UTC_Z).decode())

@@ -1,0 +1,105 @@
+"""/v1/samples"""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Query, Response
+from pydantic import Field
+
+from app.models import Id, Job, OnDataset
+from app.ranges import MEDIA_TYPES, PAGE, Range, as_json_members, send_range
+from app.resources import ACCEPTED, Prefer, Resources, next_page
+from app.service import Served, Service
+from patternwell.specs.base import Spec
+from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec
+from patternwell.store import parts
+from patternwell.store.records import Record, content_id
+
+
+class SampleRequest(SampleSpec, OnDataset):
+    """Only `dataset` is required."""
+
+
+class Measures(Spec):
+    items: list[str] = Field(examples=[["jam", "tea"]])
+    """The items, sorted by name."""
+    support: int = Field(examples=[70])
+    """The rows that hold all of them."""
+    frequency: float = Field(examples=[0.07])
+    """The same as a fraction of the rows."""
+    lift: float | None = Field(examples=[2.5])
+    """The frequency over what independent items would give; null past the range of a float."""
+    log_lift: float | None = Field(examples=[0.916])
+    """The natural logarithm of the lift."""
+    class_support: dict[str, int] | None = None
+    """The support within each class, on labelled data."""
+
+
+class Pattern(Measures):
+    index: int
+    """The position in the stream. Draws are independent, so a pattern can come again."""
+
+
+class PatternPage(Spec):
+    patterns: list[Pattern]
+    """In the order of the stream."""
+    next: str | None
+    """The URL of the next page."""
+
+
+class Diagnostics(Spec):
+    steps_per_pattern: float = Field(examples=[4.6])
+    """The mean number of proposals that one draw took."""
+    weights_cached: bool
+    """Whether the plans, with their component weights, were found in a cache."""
+
+
+class SampleResource(PatternPage, Job):
+    """The first `n` patterns of a stream, stored. `patterns` is the first page."""
+
+    seed: int
+    """Send it again to get the same patterns."""
+    n: int
+    """The number of patterns."""
+    stream: str
+    """The id of the stream that goes on from here."""
+    diagnostics: Diagnostics
+    """How the drawing went."""
+
+
+def _first_page(service: Service, record: Record) -> dict[str, Any]:
+    n, size, folder = record.result["n"], record.result["part_size"], service.jobs.blobs.folder("samples", record.id)
+    page = min(PAGE, size)
+    patterns = b"[" + as_json_members(parts.read_piece(folder, 0, 0, page, size)) + b"]"
+    return {"patterns": orjson.Fragment(patterns), "next": next_page(f"{record.url}/patterns", 0, page, n)}
+
+
+samples = Resources("samples", SampleResource, _first_page)
+router = samples.router
+OTHER_FORMATS: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in MEDIA_TYPES.values()}}}
+
+
+@router.post("", status_code=201, response_model=SampleResource, responses=ACCEPTED)
+async def draw_a_sample(request: SampleRequest, service: Served, prefer: Prefer = "") -> Response:
+    """Draw `n` patterns, exactly and independently, and store them."""
+    info = service.jobs.dataset_info(request.dataset)
+    spec = request.resolved(info).model_dump(exclude={"name", "time_limit"})
+    large = spec["n"] > parts.part_size(info) or spec["method"] != "cftp"
+    id = content_id("sample", SAMPLER_VERSION, spec)
+    return await samples.create(
+        service, samples.record(service, request, id, spec, "long" if large else "short"), prefer
+    )
+
+
+samples.add_common_routes()
+
+
+@router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
+async def read_patterns(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+    """Page through a sample, or download it."""
+    record = service.jobs.succeeded("samples", samples.checked(id))
+    n, offset = record.result["n"], wanted.offset
+    limit = wanted.limit or (PAGE if wanted.format == "json" else n)
+    source = {"sample": id, "spec": record.spec, "size": record.result["part_size"]}
+    following = next_page(f"{record.url}/patterns", offset, limit, n)
+    return await send_range(service, source, offset, min(limit, n - offset), wanted.format, following)

@@ -1,0 +1,50 @@
+"""/v1/streams"""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.models import Id, Job, OnDataset
+from app.ranges import PAGE, Range, send_range
+from app.resources import ACCEPTED, Prefer, Resources, next_page
+from app.routes.samples import OTHER_FORMATS, PatternPage
+from app.service import Served
+from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.sampling import StreamSpec
+from patternwell.store import parts
+
+
+class StreamRequest(StreamSpec, OnDataset):
+    """A sample's spec without `n`."""
+
+
+class StreamResource(Job):
+    """An endless sequence of draws. Only what replays it is stored."""
+
+    seed: int
+    """With the spec and the dataset, it decides every pattern."""
+
+
+streams = Resources("streams", StreamResource)
+router = streams.router
+
+
+@router.post("", status_code=201, response_model=StreamResource, responses=ACCEPTED)
+async def open_a_stream(request: StreamRequest, service: Served, prefer: Prefer = "") -> Response:
+    """Check that the distribution has patterns, and store the seed and the spec."""
+    spec = request.resolved(service.jobs.dataset_info(request.dataset)).model_dump(exclude={"name", "time_limit"})
+    return await streams.create(service, streams.record(service, request, parts.stream_id(spec), spec, "short"), prefer)
+
+
+streams.add_common_routes()
+
+
+@router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
+async def replay_a_range(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+    """Draw any range again, bit for bit."""
+    spec = await asyncio.to_thread(service.jobs.stream_spec, streams.checked(id))
+    source = {"spec": spec, "size": parts.part_size(service.jobs.dataset_info(spec["dataset"]))}
+    limit = min(wanted.limit or PAGE, MAX_SAFE_INTEGER + 1 - wanted.offset)
+    following = next_page(f"/v1/streams/{id}/patterns", wanted.offset, limit, MAX_SAFE_INTEGER + 1)
+    return await send_range(service, source, wanted.offset, limit, wanted.format, following)

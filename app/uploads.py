@@ -1,0 +1,59 @@
+"""Files from a request's body, written to disk as they come."""
+
+import asyncio
+import hashlib
+import shutil
+from pathlib import Path
+from typing import Any
+
+from fastapi import Request
+from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
+
+from patternwell.errors import InvalidFile
+
+PARTS = ("file",)
+_BINARY = {"type": "string", "format": "binary"}
+REQUEST_BODY: dict[str, Any] = {
+    "required": True,
+    "description": "The file as the raw body, or as the multipart field `file`.",
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "required": ["file"], "properties": dict.fromkeys(PARTS, _BINARY)}
+        },
+        "application/octet-stream": {"schema": _BINARY},
+    },
+}
+
+
+async def receive(request: Request, folder: Path) -> None:
+    """Write each part to the file of its name."""
+    try:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            await _receive_parts(request, folder)
+        else:
+            with (folder / "file").open("wb") as file:
+                async for chunk in request.stream():
+                    file.write(chunk)
+    except ClientDisconnect:
+        raise InvalidFile("The upload was cut short.") from None
+    if not (folder / "file").exists() or not (folder / "file").stat().st_size:
+        raise InvalidFile("Send a file that is not empty, as the body or as the multipart field `file`.", param="file")
+
+
+async def _receive_parts(request: Request, folder: Path) -> None:
+    async with request.form(max_files=len(PARTS) + 1) as form:
+        for name, part in form.multi_items():
+            if name not in PARTS or not isinstance(part, UploadFile) or (folder / name).exists():
+                expected = " and ".join(f"`{part}`" for part in PARTS)
+                raise InvalidFile(f"A form takes one file each as {expected}. Options go in the query.", param=name)
+            with (folder / name).open("wb") as file:
+                await asyncio.to_thread(shutil.copyfileobj, part.file, file)
+
+
+def digests(folder: Path) -> dict[str, str]:
+    found = {}
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found

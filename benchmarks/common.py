@@ -1,0 +1,77 @@
+"""What the benchmarks share. They read the data folder named by --shared; the tests never do."""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+
+T = TypeVar("T")
+
+
+def arguments(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shared", type=Path, default=Path("../shared"), help="holds data/, answers/ and tools/")
+    parser.add_argument("--only", default="", help="a regular expression for the workloads to run")
+    parser.add_argument("part", choices=list(parts))
+    return parser.parse_args()
+
+
+def timed(work: Callable[[], T], clock: Callable[[], float] = time.process_time) -> tuple[float, T]:
+    start = clock()
+    result = work()
+    return clock() - start, result
+
+
+def print_row(*cells: Any) -> None:
+    """One row of a Markdown table, with three significant digits."""
+    texts = [
+        (f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell)
+        for cell in cells
+    ]
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+@contextmanager
+def server(workers: int = 2) -> Iterator[httpx2.Client]:
+    """`patternwell serve` on an empty data folder, and a client that waits for jobs and raises for errors."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            sys.executable,
+            "-m",
+            "app.cli",
+            "serve",
+            "--port",
+            "0",
+            "--data-dir",
+            folder,
+            "--workers",
+            str(workers),
+        ]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stdout
+                url = next(found[1] for line in process.stdout if (found := re.match(r"Ready.*(http\S+)/docs", line)))
+                with httpx2.Client(
+                    base_url=url,
+                    headers={"Prefer": "wait=600"},
+                    timeout=None,
+                    trust_env=False,
+                    event_hooks={"response": [httpx2.Response.raise_for_status]},
+                ) as client:
+                    yield client
+            finally:
+                process.terminate()

@@ -1,0 +1,45 @@
+"""The record of a job."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import orjson
+from pydantic import BaseModel, Field
+
+Kind = Literal["datasets", "samples", "streams", "fits"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+#: Fits and large jobs go to the long lane. One worker serves the short lane alone, so they cannot block it.
+Lane = Literal["short", "long"]
+ID_PATTERN = r"^[0-9a-f]{24}$"
+
+
+def content_id(*parts: Any) -> str:
+    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+
+class Record(BaseModel):
+    """Stored as `queued` until it ends. That a job is running, only its lease in Redis says."""
+
+    kind: Kind
+    id: str
+    spec: dict[str, Any]
+    name: str | None = None
+    time_limit: float
+    lane: Lane = "short"
+    status: Status = "queued"
+    run: str = Field(default_factory=lambda: secrets.token_hex(8))
+    """New for each submission, so that an earlier one cannot write over it."""
+    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    cancelling: bool = False
+    error: dict[str, Any] | None = None
+    result: dict[str, Any] = {}
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+    @property
+    def url(self) -> str:
+        return f"/v1/{self.kind}/{self.id}"

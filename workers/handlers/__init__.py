@@ -1,0 +1,17 @@
+"""What a runner can be asked to do. A job's handler is named after its kind; the others answer calls."""
+
+from collections.abc import Callable
+from typing import Any
+
+from workers.handlers import datasets, samples
+from workers.handlers.context import Context
+
+HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
+    "datasets": datasets.read_upload,
+    "items": datasets.list_items,
+    "samples": samples.draw_sample,
+    "parts": samples.draw_parts,
+    "streams": samples.open_stream,
+    "piece": samples.write_piece,
+    "parquet": samples.join_parquet,
+}

@@ -1,0 +1,47 @@
+"""Compile every kernel, or load it from the disk cache, before a runner reports ready."""
+
+import fcntl
+import io
+from collections.abc import Callable
+from random import Random
+
+from patternwell import read, sample
+from patternwell.sampling import output
+from patternwell.sampling.anchors import anchored
+from patternwell.sampling.sampler import Sampler
+from patternwell.sampling.tree import single_cell
+from patternwell.store.blobs import Blobs
+
+
+def _toy_rows() -> bytes:
+    random = Random(0)
+    rows = (" ".join(f"{item}:1" for item in range(12) if random.random() < 0.5) for _ in range(60))
+    return "".join(f"{at % 2} {row}\n" for at, row in enumerate(rows)).encode()
+
+
+def _sampling() -> None:
+    dataset = read(_toy_rows())
+    mixture = {"mixture": [{"distribution": "dscr*frq^2"}, {"distribution": "rare*frq"}]}
+    table = sample(dataset, mixture, n=3000, seed=0, constraints={"include": ["1"]}).table()
+    for format in ("ndjson", "csv"):
+        output.write(table, format, io.BytesIO())
+    sample(dataset, "frq^2", n=1, method="enumerate")
+    problem = Sampler(dataset, {"distribution": "frq^2"}).sources[0].problem
+    anchored(problem, single_cell(problem))
+
+
+_STAGES: list[Callable[[], None]] = [_sampling]
+
+
+def warm_up(blobs: Blobs) -> None:
+    """Runners that start together share the stages out, and each loads what the others compiled."""
+    waiting = list(_STAGES)
+    for patience in (fcntl.LOCK_NB, 0):
+        for stage in list(waiting):
+            with (blobs.root / f"lock{stage.__name__}").open("w") as lock:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | patience)
+                except BlockingIOError:
+                    continue
+                stage()
+                waiting.remove(stage)
