@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from celery.exceptions import SecurityWarning
+from celery.signals import worker_ready
 
 from patternwell.store.board import LEASE_MS, queue_name
 from patternwell.store.records import Lane
@@ -45,12 +46,15 @@ def main(lanes: list[Lane]) -> None:
         supervisor.renew_lease()
         jobs.board.mark_ready(name, lanes)
 
+    def start_chores(**_: Any) -> None:
+        for chore in (beat, lambda: reconcile(jobs, queue)):
+            threading.Thread(target=every_second, args=(chore,), daemon=True).start()
+
     for task, work in ((RUN_JOB, supervisor.run_job), (RUN_CALL, supervisor.run_call), (ASSIST, supervisor.assist)):
         register(task, work)
     warnings.simplefilter("ignore", SecurityWarning)  # about root, which matters with pickle; messages are JSON
     runner.ensure_ready()
-    for chore in (beat, lambda: reconcile(jobs, queue)):
-        threading.Thread(target=every_second, args=(chore,), daemon=True).start()
+    worker_ready.connect(start_chores)
     celery.Worker(
         hostname=f"{name}@patternwell",
         pool="solo",
