@@ -10,12 +10,18 @@ if TYPE_CHECKING:
     from patternwell.data.dataset import Dataset as Dataset
     from patternwell.data.reading import read as read
     from patternwell.errors import PatternwellError as PatternwellError
+    from patternwell.lasso.fitting import Fit as Fit
+    from patternwell.lasso.fitting import fit as fit
+    from patternwell.lasso.model import Model as Model
     from patternwell.sampling.sampler import Sampler as Sampler
     from patternwell.sampling.sampler import sample as sample
 
 _HOMES = {
     "Dataset": "patternwell.data.dataset",
+    "Fit": "patternwell.lasso.fitting",
+    "Model": "patternwell.lasso.model",
     "PatternwellError": "patternwell.errors",
+    "fit": "patternwell.lasso.fitting",
     "Sampler": "patternwell.sampling.sampler",
     "read": "patternwell.data.reading",
     "sample": "patternwell.sampling.sampler",

@@ -87,3 +87,18 @@ def sort_run(values: np.ndarray, start: int, end: int) -> None:
                 j -= gap
             values[j] = value
         gap //= 3
+
+
+@inlined
+def stir(digest: np.uint64, value: np.uint64) -> np.uint64:
+    """One step of a hash. Its upper bits are the good ones."""
+    digest ^= value
+    return (digest ^ digest >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def digest_of(values: np.ndarray) -> np.uint64:
+    digest = ONE
+    for value in values:
+        digest = stir(digest, np.uint64(value))
+    return digest

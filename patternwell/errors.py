@@ -61,3 +61,7 @@ class Reported(PatternwellError):
 
     def problem(self) -> dict[str, Any]:
         return self._problem
+
+
+class NotConverged(PatternwellError):
+    code, status = "not_converged", 422

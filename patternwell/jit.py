@@ -55,3 +55,8 @@ def borrowing(function: F) -> F:
 def inlined(function: F) -> F:
     """A borrowing kernel that LLVM copies into its callers."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def reordering(function: F) -> F:
+    """A borrowing kernel whose sums may be reordered, to vectorise. Not for bounds, nor for anything seeded."""
+    return _compile(function, _nrt=False, fastmath={"reassoc", "contract"})

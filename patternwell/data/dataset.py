@@ -1,10 +1,10 @@
 """Rows of items."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from patternwell.data.limits import check_size
 from patternwell.data.names import clean, number_items, occurrences, tidy_rows
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.specs.datasets import DatasetInfo
+from patternwell.specs.datasets import DatasetInfo, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Dataset:
     target: Target | None = None
     format: str = "json"
     notes: tuple[str, ...] = ()
+    kind: ClassVar[Kind] = "itemsets"
 
     @classmethod
     def from_rows(cls, rows: Iterable[Iterable[str | int]], targets: Sequence[Any] | None = None) -> "Dataset":
@@ -70,7 +71,7 @@ class Dataset:
     @cached_property
     def info(self) -> DatasetInfo:
         return DatasetInfo(
-            kind="itemsets",
+            kind=self.kind,
             format=self.format,
             n_rows=self.n_rows,
             n_items=len(self.items),
@@ -95,6 +96,21 @@ class Dataset:
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise InvalidSpec(f"No row has the item {item!r}.{hint}", param=param)
         return self.numbers[item]
+
+    def take(self, rows: NDArray[np.bool_]) -> "Dataset":
+        """The rows where a mask is true, with no target. Items keep their numbers, so some may not occur."""
+        lengths = np.diff(self.indptr)
+        indptr = np.concatenate([[0], np.cumsum(lengths[rows])])
+        return replace(self, indptr=indptr, indices=self.indices[np.repeat(rows, lengths)], target=None)
+
+    def describe(self, numbers: Iterable[int]) -> dict[str, Any]:
+        """A pattern as users see it."""
+        items = [self.items[number] for number in numbers]
+        return {"text": " & ".join(items), "items": items}
+
+    def encoding(self) -> dict[str, Any]:
+        """What a model must know to read new rows as these were read."""
+        return {"format": self.format, "items": list(self.items)}
 
     def rows_with(self, items: Iterable[int]) -> NDArray[np.int64]:
         """The rows that hold all these items, ascending."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternwell.bits import ZERO
+from patternwell.bits import ZERO, stir
 from patternwell.data.index import BLOCK
 from patternwell.jit import inlined
 from patternwell.sampling.problem import Problem
@@ -163,9 +163,9 @@ def gather(problem: Problem, plan: Plan, c: int, members: np.ndarray, counts: np
         start, end = open_tail(rows, row, cell.limit)
         tail, digest = rows.tails[start:end], ZERO
         for w in range(len(mask)):
-            digest = _stir(digest, rows.heads[row, w] & mask[w])
+            digest = stir(digest, rows.heads[row, w] & mask[w])
         for item in tail:
-            digest = _stir(digest, np.uint64(item))
+            digest = stir(digest, np.uint64(item))
         at = np.int64(digest >> np.uint64(64 - bits))
         while seen[at] >= 0 and not _agree(problem, row, members[seen[at]], mask, cell.limit, tail):
             at = (at + 1) & ((1 << bits) - 1)
@@ -177,12 +177,6 @@ def gather(problem: Problem, plan: Plan, c: int, members: np.ndarray, counts: np
         for portion in range(counts.shape[1]):
             counts[seen[at], portion] += plan.counts[member, portion]
     return found
-
-
-@inlined
-def _stir(digest: np.uint64, value: np.uint64) -> np.uint64:
-    digest ^= value
-    return (digest ^ digest >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined

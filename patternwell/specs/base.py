@@ -24,6 +24,7 @@ class Spec(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
+        validate_default=True,  # a default must hash like the same value given outright
         serialize_by_alias=True,
         use_attribute_docstrings=True,
     )

@@ -1,0 +1,1 @@
+"""Certified LASSO paths over all patterns, by safe pattern pruning."""
