@@ -15,13 +15,14 @@ from fastapi.security import HTTPBearer
 
 from app import problems
 from app.access import Gate
-from app.routes import datasets, distributions, health, samples, streams
+from app.routes import datasets, distributions, fits, health, samples, streams
 from app.service import Service
 from workers.settings import Settings
 
 _DESCRIPTION = """Find patterns in data without listing them all.
 
 Upload a file as a **dataset**. Then draw a **sample** of itemsets, exactly and replayably, or open a **stream**.
+Or **fit** a LASSO path over all its patterns, and predict from it.
 
 A POST waits up to 10 s and answers with the finished resource, or else with 202 and `Location`.
 """
@@ -45,7 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_keys else []
-    for routes in (datasets, samples, streams, distributions):
+    for routes in (datasets, samples, streams, distributions, fits):
         app.include_router(routes.router, dependencies=keyed)
     app.include_router(health.router)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)

@@ -13,6 +13,7 @@ from patternwell.errors import PatternwellError
 from patternwell.specs.base import Spec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
+from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SampleSpec
 
 _SERVERS = {
@@ -66,6 +67,13 @@ def _parser() -> argparse.ArgumentParser:
     sample.add_argument("--output", choices=["ndjson", "csv", "parquet"], default="ndjson", help="the format (ndjson)")
     _add_spec(sample, "sampling", SampleSpec, skip=("constraints",))
     _add_spec(sample, "constraints", Constraints)
+    fit = add_job("fit", "Fit a LASSO path over all patterns of a file, and print the selected model.")
+    fit.add_argument("--model", help="the index of the model to show (the selected one, or else the last)")
+    fit.add_argument("--output", choices=["text", "json"], default="text", help="json exports the model (text)")
+    _add_spec(fit, "fitting", FitSpec)
+    predict = commands.add_parser("predict", help="Predict from an exported model, as NDJSON.")
+    predict.add_argument("model", help="the file that `fit --output json` or the API wrote")
+    predict.add_argument("file", help="new rows, as JSON or in the training format")
     return parser
 
 

@@ -9,10 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 import patternwell
 from patternwell.specs.base import Spec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
+from patternwell.specs.fits import FitSpec, model_index
 from patternwell.specs.sampling import SampleSpec
 from patternwell.store import parts
 from patternwell.store.errors import Unavailable
@@ -31,6 +34,40 @@ def sample(options: dict[str, Any]) -> None:
             sys.stdout.buffer.writelines(client.download(f"/v1/samples/{drawn['id']}/patterns", format=format))
     else:
         _sample_here(options, spec, format)
+
+
+def fit(options: dict[str, Any]) -> None:
+    fields = _fields(options, FitSpec)
+    FitSpec.parse(fields)  # a typing error should not cost a read of the file
+    if options["url"]:
+        with _client(options["url"]) as client:
+            result = client.fit(client.upload(options["file"], **_fields(options, ReadSpec))["id"], **fields)
+            path, empty = result["path"], result["empty_model"]
+            k = _shown_model(options, path, result["selected"])
+            document = orjson.loads(b"".join(client.download(f"/v1/fits/{result['id']}/models/{k}")))
+            if result["partial"]:
+                print(f"The path is partial. {result['error']['detail']}", file=sys.stderr)
+    else:
+        here = patternwell.fit(patternwell.read(options["file"], **_fields(options, ReadSpec)), **fields)
+        path, empty = here.path, here.empty_model
+        document = here.model(k := _shown_model(options, path, here.selected)).document
+    if options["output"] == "json":
+        sys.stdout.buffer.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+        return
+    print(f"Model {k} of 0 to {len(path) - 1}, at lambda {path[k]['lambda']:.4g}, with a gap of {path[k]['gap']:.1e}")
+    for score in sorted((empty or {}).keys() - {"cv_loss_error"}):
+        print(f"{score} {path[k][score]:.4g}, against {empty[score]:.4g} with no terms")
+    print(patternwell.Model(document))
+
+
+def predict(options: dict[str, Any]) -> None:
+    model = patternwell.Model.load(options["model"])
+    for prediction in model.predictions(options["file"], model.terms):
+        sys.stdout.buffer.write(orjson.dumps(prediction, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _shown_model(options: dict[str, Any], path: list[dict[str, Any]], selected: int | None) -> int:
+    return model_index(options["model"] or "selected", len(path), len(path) - 1 if selected is None else selected)
 
 
 def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None:

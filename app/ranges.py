@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import orjson
 from fastapi.responses import Response, StreamingResponse
@@ -41,6 +41,13 @@ class Range(Spec):
 
 def as_json_members(lines: bytes) -> bytes:
     return lines[:-1].replace(b"\n", b",")
+
+
+async def file_chunks(file: BinaryIO) -> AsyncIterator[bytes]:
+    """An open file can still be sent after its workspace has been removed."""
+    with file:
+        while chunk := file.read(2**20):
+            yield chunk
 
 
 async def send_range(
@@ -93,9 +100,8 @@ async def _chunks(
         if format == "parquet":
             async with service.workspace() as folder:
                 await service.call(folder, "parquet", {"pieces": [piece.name for piece in folders]})
-                with (folder / BODY).open("rb") as file:
-                    while chunk := file.read(2**20):
-                        yield chunk
+                async for chunk in file_chunks((folder / BODY).open("rb")):
+                    yield chunk
     finally:
         for task in running:
             if not task.cancel():

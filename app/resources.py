@@ -87,7 +87,7 @@ class Resources:
         location = {"Location": record.url}
         if record.error and record.error["code"] in REFUSALS:
             return problem_response(record.error)
-        if record.error and not record.result:
+        if record.error and not record.result:  # a partial fit is worth showing
             return problem_response(record.error | {"instance": record.url}, location)
         return json_response(await self.view(service, record), (201 if new else 200) if record.ended else 202, location)
 

@@ -24,6 +24,13 @@ REQUEST_BODY: dict[str, Any] = {
         "application/octet-stream": {"schema": _BINARY},
     },
 }
+NEW_ROWS_BODY = REQUEST_BODY | {
+    "description": "Rows as JSON, or a file in the training format.",
+    "content": {
+        "application/json": {"schema": {"type": "object"}, "example": {"rows": [["tea", "jam"], ["coffee"]]}},
+        **REQUEST_BODY["content"],
+    },
+}
 
 
 async def receive(request: Request, folder: Path) -> None:

@@ -37,6 +37,10 @@ class Client:
         spec = {"dataset": dataset, "seed": secrets.randbelow(MAX_SAFE_INTEGER + 1)} | spec
         return self._finish(self._http.post("/v1/samples", json=spec, headers=_WAIT))
 
+    def fit(self, dataset: str, **spec: Any) -> dict[str, Any]:
+        """A fit that was cut short comes back with `partial` set, and with its `error`."""
+        return self._finish(self._http.post("/v1/fits", json={"dataset": dataset} | spec, headers=_WAIT))
+
     def download(self, path: str, **query: Any) -> Iterator[bytes]:
         with self._http.stream("GET", path, params=query) as response:
             yield from _checked(response).iter_bytes()

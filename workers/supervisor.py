@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 from redis import RedisError
 
+from patternwell.store import fit_files
 from patternwell.store.blobs import discard
 from patternwell.store.board import MAX_ATTEMPTS
 from patternwell.store.errors import WorkerLost
@@ -40,6 +41,8 @@ class Supervisor:
                 self._report(run, {"progress": 0.0})
                 self._invite_help(record, folder)
                 outcome = self._run(kind, {"id": id, **record.spec}, folder, record.time_limit, record)
+            if outcome.error and kind == "fits":
+                outcome = outcome._replace(result=fit_files.summary(folder, record.spec["max_terms"]))
             self.renew_lease()
             if not self._superseded:
                 self._jobs.end(record, outcome.result, outcome.error, folder)

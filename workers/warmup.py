@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable
 from random import Random
 
-from patternwell import read, sample
+from patternwell import fit, read, sample
 from patternwell.sampling import output
 from patternwell.sampling.anchors import anchored
 from patternwell.sampling.sampler import Sampler
@@ -30,7 +30,11 @@ def _sampling() -> None:
     anchored(problem, single_cell(problem))
 
 
-_STAGES: list[Callable[[], None]] = [_sampling]
+def _fitting() -> None:
+    fit(read(_toy_rows()), n_lambdas=3, cv=2).model(-1).predict([["1"]])
+
+
+_STAGES: list[Callable[[], None]] = [_sampling, _fitting]
 
 
 def warm_up(blobs: Blobs) -> None:

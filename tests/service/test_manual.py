@@ -38,7 +38,7 @@ def test_every_example_gives_what_the_manual_shows(server, tmp_path):
         elif language == "text":
             assert re.search(".*".join(map(re.escape, shown.strip().split("…"))), output, re.DOTALL), output
         else:
-            assert '"code"' not in output, command
+            assert not re.search(r'(?<!"error":)\{"title"', output), command
         if kept := re.search(r"# its id is \$(\w+)", command):
             variables[kept[1]] = json.loads(output)["id"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from workers.handlers import datasets, samples
+from workers.handlers import datasets, fits, samples
 from workers.handlers.context import Context
 
 HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
@@ -14,4 +14,6 @@ HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
     "streams": samples.open_stream,
     "piece": samples.write_piece,
     "parquet": samples.join_parquet,
+    "fits": fits.fit_path,
+    "predict": fits.predict,
 }

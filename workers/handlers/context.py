@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from patternwell.data import archive
+from patternwell.data import archive, limits
 from patternwell.data.dataset import Dataset
 from patternwell.sampling.sampler import Sampler
 from patternwell.specs.sampling import DistributionSpec
@@ -67,3 +67,8 @@ class Context(NamedTuple):
     shelf: Shelf
     folder: Path  # for the files of the result
     report: Callable[[dict[str, Any]], None]
+
+    @property
+    def max_file_bytes(self) -> int:
+        """Decompressed, a file may be twice the size of the largest upload."""
+        return min(2 * self.settings.max_upload_mb * 2**20, limits.MAX_BYTES)

@@ -4,19 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from patternwell.data import archive, limits
+from patternwell.data import archive
 from patternwell.data.reading import read
 from patternwell.specs.datasets import ReadSpec
 from workers.handlers.context import DATASET_FILE, Context
 
-#: How much larger than the largest upload a file may be once it is decompressed.
-MAX_EXPANSION = 2
-
 
 def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     uploads = context.jobs.blobs.uploads(job["id"])
-    max_bytes = min(MAX_EXPANSION * context.settings.max_upload_mb * 2**20, limits.MAX_BYTES)
-    dataset = read(uploads / "file", max_bytes=max_bytes, **{field: job[field] for field in ReadSpec.model_fields})
+    dataset = read(
+        uploads / "file", max_bytes=context.max_file_bytes, **{field: job[field] for field in ReadSpec.model_fields}
+    )
     archive.save(dataset, context.folder / DATASET_FILE)
     context.shelf.keep(job["id"], dataset)
     return dataset.info.model_dump()

@@ -1,0 +1,172 @@
+"""/v1/fits"""
+
+import asyncio
+from typing import Annotated, Any, Literal
+
+from fastapi import Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from app import uploads
+from app.models import Id, Job, OnDataset
+from app.ranges import file_chunks
+from app.resources import ACCEPTED, Prefer, Resources
+from app.service import Served, Service
+from patternwell.specs.base import Spec
+from patternwell.specs.datasets import Kind
+from patternwell.specs.fits import FitSpec, Loss, model_index
+from patternwell.store import fit_files
+from patternwell.store.records import content_id
+from workers.queue import BODY
+
+_WHICH = "An index into `path`, or `selected`."
+
+
+class FitRequest(FitSpec, OnDataset):
+    """Only `dataset` is required. It must have a target."""
+
+
+class Scores(Spec):
+    cv_loss: float | None = None
+    """The mean loss of a held-out row."""
+    cv_loss_error: float | None = None
+    """Its standard error over the folds."""
+    cv_rmse: float | None = None
+    """The held-out root mean squared error, under `squared`."""
+    cv_accuracy: float | None = None
+    """The share of held-out rows that get the right class, under the other losses."""
+
+
+class Point(Scores):
+    l1: float = Field(alias="lambda", examples=[12.5])
+    """The weight of the penalty."""
+    objective: float
+    """Σ loss + λ‖w‖₁ + (l2/2)‖w‖²."""
+    gap: float = Field(examples=[3e-10])
+    """The relative duality gap over all patterns. Rounding can leave it just below 0."""
+    n_active: int
+    """The number of terms."""
+    intercept: float
+    """The score of a row that matches no term."""
+
+
+class FitDiagnostics(Spec):
+    nodes_visited: int
+    """Nodes of the pattern tree that the rule was applied to, in all walks on the full data."""
+    tree_walks: int
+    """The number of those walks."""
+
+
+class FitResource(Job):
+    """A LASSO path over all patterns."""
+
+    partial: bool
+    """True if the fit was cut short. Its path and models are certified all the same."""
+    lambda_max: float
+    """The smallest λ whose model has no terms."""
+    selected: int | None
+    """The model with the least `cv_loss` within `max_terms`. Without `cv`, the last within `max_terms`, if set."""
+    empty_model: Scores | None
+    """The validation scores of the model with no terms, to hold the others against."""
+    diagnostics: FitDiagnostics
+    """How the search went."""
+    path: list[Point]
+    """One point for each λ."""
+
+
+class Term(Spec):
+    text: str = Field(examples=["cake & coffee"])
+    """The pattern in words."""
+    items: list[str] | None = None
+    """The items of an itemset."""
+    coefficient: float
+    """What it adds to the score of a row that matches it."""
+    support: int
+    """The training rows that match it."""
+
+
+class ModelDocument(Spec):
+    """Self-contained: `patternwell.Model.load` predicts from it with no server."""
+
+    l1: float = Field(alias="lambda")
+    """The weight of the penalty."""
+    intercept: float
+    """The score of a row that matches no term."""
+    terms: list[Term]
+    """By falling size of the coefficient."""
+    version: Literal[1]
+    """The version of this format."""
+    kind: Kind
+    """What a row is."""
+    loss: Loss
+    """The loss that was minimised."""
+    target: str
+    """The name of what it predicts."""
+    classes: dict[str, str] | None = Field(examples=[{"positive": "quit", "negative": "stay"}])
+    """The labels of a score above 0, and of any other."""
+    encoding: dict[str, Any]
+    """How new rows are read."""
+
+
+class PredictionOptions(Spec):
+    model: str = Field("selected", description=_WHICH)
+    terms: bool = True
+    """Whether to list the terms that each row matched."""
+
+
+class Prediction(Spec):
+    value: float | str = Field(examples=["quit"])
+    """The number, or the original label."""
+    score: float
+    """The intercept plus the coefficients of the terms that matched."""
+    probability: float | None
+    """The positive class's, under `logistic`."""
+    unseen: list[str]
+    """What the row holds that training never saw. It counts for nothing."""
+    terms: list[Term]
+    """The terms that matched."""
+
+
+class Predictions(Spec):
+    predictions: list[Prediction]
+    """One for each row, in order."""
+
+
+fits = Resources("fits", FitResource)
+router = fits.router
+
+
+@router.post("", status_code=201, response_model=FitResource, responses=ACCEPTED)
+async def fit_a_path(request: FitRequest, service: Served, prefer: Prefer = "") -> Response:
+    """Fit a model for each λ, certified over all patterns, and select one by cross-validation."""
+    spec = request.resolved(service.jobs.dataset_info(request.dataset)).model_dump(exclude={"name", "time_limit"})
+    return await fits.create(service, fits.record(service, request, content_id("fit", spec), spec, "long"), prefer)
+
+
+fits.add_common_routes()
+
+
+def _document(service: Service, id: str, model: str) -> bytes:
+    with service.jobs.blobs.locked():  # a rerun may be replacing the files
+        result = service.jobs.get("fits", fits.checked(id)).result or service.jobs.succeeded("fits", id).result
+        k = model_index(model, len(result["path"]), result["selected"])
+        return fit_files.model_document(service.jobs.blobs.folder("fits", id), k)
+
+
+@router.get("/{id}/models/{k}", response_model=ModelDocument)
+async def read_a_model(id: Id, k: Annotated[str, Path(description=_WHICH)], service: Served) -> Response:
+    """A model as readable terms. This is also its export."""
+    return Response(await asyncio.to_thread(_document, service, id, k), media_type="application/json")
+
+
+@router.post("/{id}/predictions", response_model=Predictions, openapi_extra={"requestBody": uploads.NEW_ROWS_BODY})
+async def predict(
+    id: Id, options: Annotated[PredictionOptions, Query()], request: Request, service: Served
+) -> Response:
+    """Predict for new rows. Nothing is stored."""
+    document = await asyncio.to_thread(_document, service, id, options.model)
+    async with service.workspace() as folder:
+        await uploads.receive(request, folder)
+        (folder / "model").write_bytes(document)
+        await service.call(folder, "predict", {"terms": options.terms})
+        return StreamingResponse(file_chunks((folder / BODY).open("rb")), media_type="application/json")

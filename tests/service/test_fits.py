@@ -1,0 +1,70 @@
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+import patternwell
+from tests.service.conftest import FILE, ROWS
+from tests.service.server import COMMAND, problem
+
+#: Pure noise, long patterns and a deep grid: the first λ are quick, and the last never come.
+ENDLESS = {"max_length": 12, "lambda_min_ratio": 1e-5, "n_lambdas": 60, "cv": 0}
+
+
+@pytest.fixture
+def noise(server):
+    rng = np.random.default_rng(0)
+    rows = [np.flatnonzero(row).tolist() for row in rng.random((1500, 90)) < 0.6]
+    return server.upload(json.dumps({"rows": rows, "targets": rng.random(1500).tolist()}).encode())
+
+
+def test_a_fit_and_its_models_are_the_librarys(server, dataset):
+    expected = patternwell.fit(patternwell.read(FILE), n_lambdas=20)
+    answer = server.create("fits", dataset=dataset, n_lambdas=20)
+    assert (answer["path"], answer["selected"], answer["partial"]) == (expected.path, expected.selected, False)
+    url = f"/v1/fits/{answer['id']}"
+    assert server.http.get(f"{url}/models/3").json() == expected.model(3).document
+    exported = patternwell.Model.load(server.http.get(f"{url}/models/selected").content)
+    predictions = server.http.post(f"{url}/predictions", json={"rows": ROWS}).json()["predictions"]
+    assert predictions == exported.predict(ROWS) == expected.model().predict(ROWS)
+    from_file = server.http.post(f"{url}/predictions?terms=false", files={"file": FILE}).json()["predictions"]
+    assert from_file == [{key: value for key, value in one.items() if key != "terms"} for one in predictions]
+    assert server.post("fits", **answer["spec"]).status_code == 200
+
+
+def test_bad_requests_for_models_and_predictions(server, dataset):
+    url = f"/v1/fits/{server.create('fits', dataset=dataset, n_lambdas=2, cv=0)['id']}"
+    for k in ("2", "-1", "best", "selected"):
+        assert problem(server.http.get(f"{url}/models/{k}"), 422, "invalid_spec")["param"] == "model"
+    assert (
+        problem(server.http.post(f"{url}/predictions?model=0", json={"rows": [5]}), 422, "invalid_file")["param"]
+        == "rows.0"
+    )
+    problem(server.post("fits", dataset=server.upload(b"1 2\n")), 422, "invalid_spec")
+
+
+def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_further(server, noise):
+    url = server.post("fits", "respond-async", dataset=noise, **ENDLESS).headers["Location"]
+    with server.http.stream("GET", f"{url}/events") as events:
+        event = next(line for line in events.iter_lines() if '"gap"' in line)
+    cancelled = server.http.post(f"{url}/cancel").json()
+    assert (cancelled["status"], cancelled["partial"], cancelled["error"]["code"]) == ("cancelled", True, "cancelled")
+    assert json.loads(event.removeprefix("data: "))["lambda"] in [point["lambda"] for point in cancelled["path"]]
+    assert all(point["gap"] <= 1e-6 for point in cancelled["path"])
+
+    late = server.create("fits", dataset=noise, time_limit=0.001, **ENDLESS)
+    assert (late["status"], late["error"]["code"], late["path"]) == ("failed", "time_limit", cancelled["path"])
+    last = len(late["path"]) - 1
+    assert server.http.get(f"{url}/models/{last}").json()["lambda"] == late["path"][-1]["lambda"]
+
+
+def test_the_command_line_fits_exports_and_predicts(server, tmp_path):
+    (tmp_path / "rows.json").write_bytes(FILE)
+    command = [*COMMAND, "fit", tmp_path / "rows.json", "--n-lambdas", "10", "--max-terms", "1"]
+    assert "if i1 & i4" in subprocess.check_output([*command, "--url", server.url], text=True)
+    (tmp_path / "model.json").write_bytes(subprocess.check_output([*command, "--output", "json"]))
+    lines = subprocess.check_output([*COMMAND, "predict", tmp_path / "model.json", tmp_path / "rows.json"]).splitlines()
+    assert [json.loads(line)["value"] for line in lines] == [
+        "quit" if {"i1", "i4"} <= set(row) else "stay" for row in ROWS
+    ]

@@ -1,0 +1,44 @@
+"""Fitting paths, and predicting from their models."""
+
+from typing import Any
+
+import orjson
+
+from patternwell.lasso.fitting import Fit
+from patternwell.lasso.model import Model
+from patternwell.specs.fits import FitSpec
+from patternwell.store import fit_files
+from workers.handlers.context import Context
+from workers.queue import BODY
+
+
+def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
+    spec = FitSpec.parse({field: job[field] for field in FitSpec.model_fields})
+    fit = Fit(context.shelf.dataset(job["dataset"]), spec, max_bytes=context.settings.job_memory_mb * 2**20 // 3)
+    (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
+    with (
+        (context.folder / fit_files.MODELS).open("wb") as models,
+        (context.folder / fit_files.POINTS).open("wb") as points,
+    ):
+        for k, point in enumerate(fit.steps()):
+            progress = (k + 1) / len(fit.lambdas)
+            so_far = {"progress": progress, "lambda_max": fit.lambda_max, "empty_model": fit.empty_model}
+            for file, entry in (
+                (models, fit.own_fields(k)),
+                (points, so_far | {"diagnostics": fit.diagnostics, "point": point}),
+            ):
+                file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+                file.flush()
+            context.report({"progress": progress, "index": k, **point})
+    return fit_files.summary(context.folder, spec.max_terms)
+
+
+def predict(context: Context, call: dict[str, Any]) -> dict[str, Any]:
+    model = Model.load(context.folder / "model")
+    shown = [orjson.Fragment(orjson.dumps(term)) for term in model.terms] if call["terms"] else None
+    with (context.folder / BODY).open("wb") as body:
+        body.write(b'{"predictions":[')
+        for row, prediction in enumerate(model.predictions(context.folder / "file", shown, context.max_file_bytes)):
+            body.write(b"," * (row > 0) + orjson.dumps(prediction))
+        body.write(b"]}")
+    return {}
