@@ -1,17 +1,20 @@
 """What the benchmarks share. They read the data folder named by --shared; the tests never do."""
 
 import argparse
+import multiprocessing
 import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx2
+import psutil
 
 T = TypeVar("T")
 
@@ -28,6 +31,23 @@ def timed(work: Callable[[], T], clock: Callable[[], float] = time.process_time)
     start = clock()
     result = work()
     return clock() - start, result
+
+
+def measured(
+    work: Callable[[], Any], clock: Callable[[], float] = time.process_time
+) -> tuple[float, float, float, Any]:
+    """Seconds, the process's peak in MB, how much of that the work added, and its result."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = psutil.Process().memory_info().rss / 2**20
+    seconds, result = timed(work, clock)
+    peak = int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+    return seconds, peak, peak - before, result
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a process of its own, so that its memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def print_row(*cells: Any) -> None:

@@ -4,20 +4,16 @@ The explicit route needs adelie, which pins an old NumPy but runs on ours: `pip 
 `pip install ipython matplotlib scikit-learn`.
 """
 
-import multiprocessing
 import re
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 import patternwell
-from benchmarks.common import arguments, print_header, print_row, server, timed
+from benchmarks.common import apart, arguments, measured, print_header, print_row, server, timed
 
 
 class Workload(NamedTuple):
@@ -61,15 +57,6 @@ def warm(workload: Workload, shared: Path) -> Any:
     return dataset
 
 
-def measured(work: Callable[[], Any]) -> tuple[float, float, float, Any]:
-    """CPU seconds, the process's peak in MB, how much of that the work added, and its result."""
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = psutil.Process().memory_info().rss / 2**20
-    seconds, result = timed(work)
-    peak = int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-    return seconds, peak, peak - before, result
-
-
 def ours(workload: Workload, shared: Path) -> tuple[float, float, float, Any]:
     dataset = warm(workload, shared)
     return measured(lambda: patternwell.fit(dataset, **workload.options).path)
@@ -84,11 +71,6 @@ def theirs(workload: Workload, shared: Path, lambdas: np.ndarray) -> tuple[float
     dataset = warm(workload, shared)
     spec, y = FitSpec.parse(workload.options), response(dataset, workload.loss)
     return measured(lambda: adelie_path(all_columns(dataset, spec, workload.columns), y, workload.loss, lambdas))
-
-
-def apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def library(workloads: list[Workload], shared: Path) -> None:

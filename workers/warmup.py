@@ -34,7 +34,11 @@ def _fitting() -> None:
     fit(read(_toy_rows()), n_lambdas=3, cv=2).model(-1).predict([["1"]])
 
 
-_STAGES: list[Callable[[], None]] = [_sampling, _fitting]
+def _reading() -> None:
+    read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
+
+
+_STAGES: list[Callable[[], None]] = [_sampling, _fitting, _reading]
 
 
 def warm_up(blobs: Blobs) -> None:

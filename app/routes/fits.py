@@ -13,6 +13,7 @@ from app.ranges import file_chunks
 from app.resources import ACCEPTED, Prefer, Resources
 from app.service import Served, Service
 from patternwell.specs.base import Spec
+from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import FitSpec, Loss, model_index
 from patternwell.store import fit_files
@@ -79,6 +80,8 @@ class Term(Spec):
     """The pattern in words."""
     items: list[str] | None = None
     """The items of an itemset."""
+    conditions: list[Condition] | None = None
+    """On a table: what a row must satisfy, one entry for each column."""
     coefficient: float
     """What it adds to the score of a row that matches it."""
     support: int
@@ -123,6 +126,8 @@ class Prediction(Spec):
     """The positive class's, under `logistic`."""
     unseen: list[str]
     """What the row holds that training never saw. It counts for nothing."""
+    missing: list[str]
+    """The columns that the model uses and the row has no value in. No term on them matches."""
     terms: list[Term]
     """The terms that matched."""
 

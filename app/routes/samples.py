@@ -11,6 +11,7 @@ from app.ranges import MEDIA_TYPES, PAGE, Range, as_json_members, send_range
 from app.resources import ACCEPTED, Prefer, Resources, next_page
 from app.service import Served, Service
 from patternwell.specs.base import Spec
+from patternwell.specs.columns import Condition
 from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec
 from patternwell.store import parts
 from patternwell.store.records import Record, content_id
@@ -33,6 +34,8 @@ class Measures(Spec):
     """The natural logarithm of the lift."""
     class_support: dict[str, int] | None = None
     """The support within each class, on labelled data."""
+    conditions: list[Condition] | None = None
+    """What each item stands for, on a table."""
 
 
 class Pattern(Measures):

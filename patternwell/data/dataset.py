@@ -1,7 +1,7 @@
 """Rows of items."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from patternwell.data.limits import check_size
 from patternwell.data.names import clean, number_items, occurrences, tidy_rows
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
+from patternwell.specs.columns import Column, condition_text
 from patternwell.specs.datasets import DatasetInfo, Kind
 
 
@@ -30,6 +31,11 @@ class Dataset:
     target: Target | None = None
     format: str = "json"
     notes: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+    conditions: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """What each item that came from a column stands for."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The options that new rows must be read with."""
     kind: ClassVar[Kind] = "itemsets"
 
     @classmethod
@@ -47,7 +53,10 @@ class Dataset:
 
     @classmethod
     def from_codes(cls, names: Sequence[str], indptr: np.ndarray, codes: np.ndarray, **fields: Any) -> "Dataset":
-        """Rows of codes into `names`, in any order and with repeats. A blank name or the code -1 is no item."""
+        """Rows of codes into `names`, in any order and with repeats. A blank name or the code -1 is no item.
+
+        `codes` is overwritten.
+        """
         items, numbers = number_items(names, codes)
         check_size(len(indptr) - 1, len(items))
         return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
@@ -78,6 +87,7 @@ class Dataset:
             n_entries=len(self.indices),
             max_row_length=int(np.diff(self.indptr).max(initial=0)),
             target=self.target.info if self.target else None,
+            columns=list(self.columns),
             notes=list(self.notes),
         )
 
@@ -104,13 +114,31 @@ class Dataset:
         return replace(self, indptr=indptr, indices=self.indices[np.repeat(rows, lengths)], target=None)
 
     def describe(self, numbers: Iterable[int]) -> dict[str, Any]:
-        """A pattern as users see it."""
+        """A pattern as users see it. Its conditions on one column are merged: age<30 and age<60 read age<30."""
         items = [self.items[number] for number in numbers]
-        return {"text": " & ".join(items), "items": items}
+        if not self.conditions:
+            return {"text": " & ".join(items), "items": items}
+        merged: dict[tuple[str, str | None], tuple[str, dict[str, Any]]] = {}
+        for item in items:
+            test = self.conditions[item]
+            if (subject := (test["column"], test["part"])) in merged:
+                lows, highs = (
+                    [one[end] for one in (test, merged[subject][1]) if one[end] is not None] for end in ("min", "max")
+                )
+                test = test | {"min": max(lows, default=None), "max": min(highs, default=None)}
+                item = condition_text(test)
+            merged[subject] = item, test
+        texts, tests = zip(*(merged[subject] for subject in sorted(merged, key=str)), strict=True)
+        return {"text": " & ".join(texts), "items": items, "conditions": list(tests)}
 
     def encoding(self) -> dict[str, Any]:
         """What a model must know to read new rows as these were read."""
-        return {"format": self.format, "items": list(self.items)}
+        return {
+            "format": self.format,
+            "options": dict(self.reading),
+            "columns": [column.model_dump() for column in self.columns],
+            "items": list(self.items),
+        }
 
     def rows_with(self, items: Iterable[int]) -> NDArray[np.int64]:
         """The rows that hold all these items, ascending."""

@@ -5,23 +5,39 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from patternwell.bits import ZERO, bit, list_bits, sort_run
-from patternwell.jit import kernel
+from patternwell.bits import ZERO, bit, list_bits, sort_run, unsigned
+from patternwell.jit import borrowing, kernel
+
+#: Non-breaking and zero-width spaces, and the full-width forms of ASCII.
+_LOOKALIKES = {0xA0: " ", 0x202F: " ", 0x200B: "", 0xFEFF: ""} | {0xFEE0 + code: chr(code) for code in range(33, 127)}
 
 
 def clean(name: str) -> str:
-    """Names that look the same are the same: no spaces around them, and accents composed."""
-    return unicodedata.normalize("NFC", name).strip()
+    """Names that look the same are the same: no spaces around them, accents composed, plain spaces and letters."""
+    return (name if name.isascii() else unicodedata.normalize("NFC", name).translate(_LOOKALIKES)).strip()
+
+
+def note_near_twins(items: Sequence[str], notes: list[str]) -> None:
+    """Case and a final full stop can matter, so such items stay apart. But they are often typing errors."""
+    first: dict[str, str] = {}
+    twins = [
+        (other, item)
+        for item in items[:100_000]
+        if (other := first.setdefault(item.casefold().rstrip("."), item)) != item
+    ]
+    if twins:
+        pairs = "; ".join(f"{one!r} and {other!r}" for one, other in twins[:5])
+        notes.append(f"These items differ only in case or a final full stop, and were kept apart: {pairs}.")
 
 
 def number_items(names: Sequence[str], codes: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
-    """The sorted names that occur, and each code's number among them. A last entry maps the code -1."""
+    """The sorted names that occur, and each code's number among them, starting from the code -1."""
     cleaned = [
         clean(name) if count else "" for name, count in zip(names, occurrences(codes, len(names)).tolist(), strict=True)
     ]
     items = tuple(sorted(set(cleaned) - {""}))
     numbers = {item: number for number, item in enumerate(items)}
-    return items, np.array([*(numbers.get(name, -1) for name in cleaned), -1], np.int32)
+    return items, np.array([-1, *(numbers.get(name, -1) for name in cleaned)], np.int32)
 
 
 @kernel
@@ -33,30 +49,35 @@ def occurrences(codes: np.ndarray, n_codes: int) -> np.ndarray:
     return counts[1:]
 
 
-@kernel
 def tidy_rows(
     indptr: np.ndarray, codes: np.ndarray, numbers: np.ndarray, n_items: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber each row, sort it and drop its repeats."""
-    ends, indices = np.zeros(len(indptr), np.int64), np.empty(len(codes), np.int32)
-    marks = np.zeros((n_items + 63) // 64, np.uint64)
+    """Renumber each row, sort it and drop its repeats, within `codes` itself."""
+    ends = np.zeros(len(indptr), np.int64)
+    _tidy(indptr, codes, numbers, np.zeros(n_items // 64 + 1, np.uint64), ends)
+    return ends, codes[: ends[-1]] if 2 * ends[-1] > len(codes) else codes[: ends[-1]].copy()
+
+
+@borrowing
+def _tidy(indptr: np.ndarray, codes: np.ndarray, numbers: np.ndarray, marks: np.ndarray, ends: np.ndarray) -> None:
     end = 0
     for row in range(len(indptr) - 1):
-        start, rising, last = end, True, -1
+        start = end
         for code in codes[indptr[row] : indptr[row + 1]]:
-            number = indices[np.uint64(end)] = numbers[code]
-            if number >= 0:
-                rising, last, end = rising & (number > last), number, end + 1
-        if not rising and len(marks) <= 4 * (end - start):  # a bitset sorts few items faster than comparing does
-            for number in indices[start:end]:
-                marks[number >> 6] |= bit(number)
-            end = list_bits(marks, indices, start)
-            marks[:] = ZERO
-        elif not rising:
-            sort_run(indices, start, end)
-            unsorted_end, end = end, start + 1
-            for number in indices[start + 1 : unsorted_end]:
-                indices[end] = number
-                end += number != indices[end - 1]
+            number = codes[unsigned(end)] = numbers[np.uint32(code + 1)]
+            end += number >= 0
+        own = codes[start:end]
+        if len(marks) <= 8:  # a bitset sorts few items faster than comparing does
+            for w in range(len(marks)):
+                word = ZERO
+                for at in range(len(own)):
+                    word |= bit(own[at]) if own[at] >> 6 == w else ZERO
+                marks[w] = word
+            end = list_bits(marks, codes, start)
+        elif len(own):
+            sort_run(codes, start, end)
+            end = start + 1
+            for number in own[1:]:
+                codes[end] = number
+                end += number != codes[end - 1]
         ends[row + 1] = end
-    return ends, indices[:end]

@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from patternwell.errors import InvalidFile
-from patternwell.specs.datasets import MISSING, TargetInfo
+from patternwell.specs.columns import number_text
+from patternwell.specs.datasets import MISSING_NUMBER, TargetInfo
 
 MAX_CLASSES = 1000
 MAX_NUMERIC_CLASSES = 50
@@ -40,7 +41,7 @@ class Target:
                 values = values.str.to_lowercase()
         numbers = values.cast(pl.Float64, strict=False)
         absent = values.is_null() if values.dtype.is_numeric() else values.fill_null("").is_in(["", "?"])
-        if not values.dtype.is_numeric() and (numbers.is_not_null() | absent | values.is_in(MISSING)).all():
+        if not values.dtype.is_numeric() and (numbers.is_not_null() | absent | values.is_in(MISSING_NUMBER)).all():
             absent = numbers.is_null()
         if numeric := (numbers.is_not_null() | absent).all():
             values, absent = numbers + 0.0, ~numbers.is_finite().fill_null(False)
@@ -66,7 +67,7 @@ class Target:
         """The levels as class names: the number 1.0 is the class `1`."""
         if isinstance(self.levels, tuple):
             return self.levels
-        return tuple(repr(level).removesuffix(".0") for level in self.levels.tolist())
+        return tuple(number_text(level) for level in self.levels.tolist())
 
     @cached_property
     def info(self) -> TargetInfo:

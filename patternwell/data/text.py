@@ -4,19 +4,18 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
 from typing import IO, Any
-
-from bs4.dammit import UnicodeDammit
 
 from patternwell.data import limits
 from patternwell.errors import InvalidFile, TooLarge
 
 _COMPRESSIONS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
-    b"BZh9": ("bzip2", bz2.open),
+    rb"BZh\d1AY": ("bzip2", bz2.open),
     b"\xfd7zXZ\x00": ("xz", lzma.open),
 }
 DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -25,45 +24,73 @@ _ENCODINGS = {"utf-8": "UTF-8", "utf-16le": "UTF-16", "utf-16be": "UTF-16", "win
 
 def decompressed(data: bytes, notes: list[str], max_bytes: int = limits.MAX_BYTES) -> bytes:
     for magic, (name, opener) in _COMPRESSIONS.items():
-        if data.startswith(magic):
+        if re.match(magic, data):
             try:
                 data = read_at_most(opener(io.BytesIO(data)), max_bytes)
             except DAMAGE as error:
                 raise InvalidFile(f"The {name} file is damaged or cut short: {error}.") from None
             notes.append(f"The file was compressed with {name}.")
             break
-    return data if len(data) <= max_bytes else read_at_most(io.BytesIO(data), max_bytes)
+    _check_bytes(len(data), max_bytes)
+    return data
+
+
+def zip_members(data: bytes, max_bytes: int) -> dict[str, bytes]:
+    """The files of an archive, less those that macOS adds."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            files = [
+                one
+                for one in archive.infolist()
+                if not one.is_dir() and not re.search(r"(^|/)(__MACOSX|\.)", one.filename)
+            ]
+            _check_bytes(sum(one.file_size for one in archive.infolist()), max_bytes)
+            return {one.filename: read_at_most(archive.open(one), max_bytes) for one in files}
+    except DAMAGE as error:
+        raise InvalidFile(f"The zip file cannot be read: {error}.") from None
+
+
+def _check_bytes(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise TooLarge(f"The file holds more than {max_bytes / 2**20:,.0f} MB once it is decompressed.")
 
 
 def read_at_most(stream: IO[bytes], max_bytes: int) -> bytes:
     whole = io.BytesIO()
     while block := stream.read(2**22):
-        if whole.tell() + len(block) > max_bytes:
-            raise TooLarge(f"The file holds more than {max_bytes / 2**20:,.0f} MB once it is decompressed.")
+        _check_bytes(whole.tell() + len(block), max_bytes)
         whole.write(block)
     return whole.getvalue()
 
 
 def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The text in UTF-8, with no byte order mark, and with every line ending in a line feed."""
-    if encoding:
-        try:
-            text = data.decode(encoding)
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InvalidFile(f"Line {line} is not valid {encoding}.", line=line, param="encoding") from None
-    else:
-        # A byte order mark decides, then strict UTF-8. A detector that weighs the text took a lone € for Windows-1252.
-        found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-        text, encoding = found.unicode_markup or "", _ENCODINGS.get(found.original_encoding or "utf-8")
-        if not encoding or found.contains_replacement_characters:
-            raise InvalidFile("The file is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.", param="encoding")
-    notes.append(f"The text was read as {encoding}.")
-    data = text.lstrip("\ufeff").encode(errors="replace")
+    if encoding or not data.isascii():  # ASCII is its own result, and decoding it would copy a large file twice
+        text, encoding = _decode(data, encoding)
+        data = text.lstrip("\ufeff").encode(errors="replace")
+    notes.append(f"The text was read as {encoding or 'UTF-8'}.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.startswith(b"```") and data.rstrip().endswith(b"\n```"):  # pasted from a chat or a web page
+        data = data[data.index(b"\n") : data.rindex(b"```")]
     _check_lines(data)
     return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    if encoding:
+        try:
+            return data.decode(encoding), encoding
+        except UnicodeError as error:
+            line = line_at(data, getattr(error, "start", 0))
+            raise InvalidFile(f"Line {line} is not valid {encoding}.", line=line, param="encoding") from None
+    from bs4.dammit import UnicodeDammit
+
+    # A byte order mark decides, then strict UTF-8. A detector that weighs the text takes a lone € for Windows-1252.
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if found.original_encoding not in _ENCODINGS or found.contains_replacement_characters:
+        raise InvalidFile("The file is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.", param="encoding")
+    return found.unicode_markup or "", _ENCODINGS[found.original_encoding]
 
 
 def line_at(text: bytes, position: int) -> int:
@@ -78,6 +105,8 @@ def _check_lines(text: bytes) -> None:
             "then set `encoding` to utf-16-le or utf-16-be.",
             line=line,
         )
+    if text.count(b"\n", 0, 2**16) * (len(text) >> 16) > limits.MAX_ROWS and text.count(b"\n") > 2 * limits.MAX_ROWS:
+        raise TooLarge(f"There are more than {2 * limits.MAX_ROWS:,} lines.")
     start = len(text) if text[:64].lstrip().startswith((b"{", b"[")) else 0  # JSON comes on one line
     while len(text) - start > limits.MAX_LINE_BYTES:
         end = text.rfind(b"\n", start, start + limits.MAX_LINE_BYTES + 1)

@@ -62,7 +62,8 @@ class Model:
     ) -> Iterator[dict[str, Any]]:
         """One at a time, with each matched term given by its entry in `shown`, or left out."""
         about, classes = self.document, self.document["classes"]
-        dataset, unseen = new_rows(rows, about["encoding"], max_bytes)
+        used = {test["column"] for term in self.terms for test in term.get("conditions", ())}
+        dataset, unseen, missing = new_rows(rows, about["encoding"], used, max_bytes)
         covers = LANGUAGES[about["kind"]].match(self.terms, dataset)
         weights = np.array([term["coefficient"] for term in self.terms], float)
         for row, score in enumerate(scores_of(about["intercept"], weights, covers, dataset.n_rows).tolist()):
@@ -71,6 +72,7 @@ class Model:
                 "score": score,
                 "probability": _logistic(score) if about["loss"] == "logistic" else None,
                 "unseen": unseen.get(row, []),
+                "missing": missing.get(row, []),
             }
             if shown is not None:
                 matched = np.flatnonzero(covers[:, row >> 6] & np.uint64(1 << (row & 63)))

@@ -11,7 +11,10 @@ from patternwell.jit import kernel
 from patternwell.sampling import wide
 from patternwell.sampling.patterns import Patterns
 
-_NAMES: WeakKeyDictionary[Dataset, pl.Series] = WeakKeyDictionary()
+CONDITION = pl.Struct(
+    {"column": pl.String, "part": pl.String, "value": pl.String, "min": pl.Float64, "max": pl.Float64}
+)
+_BY_ITEM: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
 
 
 def measured(patterns: Patterns) -> pl.DataFrame:
@@ -21,7 +24,7 @@ def measured(patterns: Patterns) -> pl.DataFrame:
     lifts = _lifts(patterns.indptr, patterns.items, supports, dataset.supports, dataset.n_rows)
     columns = [
         pl.Series("index", np.arange(patterns.offset, patterns.offset + len(patterns))),
-        _item_lists(patterns),
+        _lists(patterns, _by_item(dataset)["items"]),
         pl.Series("support", supports),
         pl.Series("frequency", supports / dataset.n_rows),
         pl.Series("lift", lifts[0], nan_to_null=True),
@@ -29,15 +32,25 @@ def measured(patterns: Patterns) -> pl.DataFrame:
     ]
     if dataset.target and (classes := dataset.target.info.classes):
         columns.append(pl.DataFrame(dict(zip(classes, by_class.T, strict=True))).to_struct("class_support"))
+    if dataset.columns:
+        columns.append(_lists(patterns, _by_item(dataset)["conditions"]))
     return pl.DataFrame(columns)
 
 
-def _item_lists(patterns: Patterns) -> pl.Series:
-    if patterns.dataset not in _NAMES:
-        _NAMES[patterns.dataset] = pl.Series("items", patterns.dataset.items, pl.String)
-    whole = _NAMES[patterns.dataset].gather(patterns.items).implode()
+def _by_item(dataset: Dataset) -> pl.DataFrame:
+    if dataset not in _BY_ITEM:
+        conditions = [dataset.conditions.get(item) for item in dataset.items]
+        _BY_ITEM[dataset] = pl.DataFrame(
+            [pl.Series("items", dataset.items, pl.String), pl.Series("conditions", conditions, CONDITION)]
+        )
+    return _BY_ITEM[dataset]
+
+
+def _lists(patterns: Patterns, by_item: pl.Series) -> pl.Series:
+    """One list for each pattern."""
+    whole = by_item.gather(patterns.items).implode()
     runs = pl.DataFrame({"start": patterns.indptr[:-1], "length": np.diff(patterns.indptr)})
-    return runs.select(items=pl.lit(whole).first().list.slice("start", "length")).to_series()
+    return runs.select(pl.lit(whole).first().list.slice("start", "length")).to_series().alias(by_item.name)
 
 
 @kernel

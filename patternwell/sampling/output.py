@@ -6,6 +6,7 @@ from typing import IO
 
 import polars as pl
 
+from patternwell.sampling.measures import CONDITION
 from patternwell.specs.datasets import DatasetInfo
 
 
@@ -28,11 +29,13 @@ def from_ndjson(lines: bytes, info: DatasetInfo) -> pl.DataFrame:
     schema.update({measure: pl.Float64() for measure in ("frequency", "lift", "log_lift")})
     if info.target and info.target.classes:
         schema["class_support"] = pl.Struct(dict.fromkeys(info.target.classes, pl.Int64))
+    if info.columns:
+        schema["conditions"] = pl.List(CONDITION)
     return pl.read_ndjson(io.BytesIO(lines), schema=schema) if lines else pl.DataFrame(schema=schema)
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
     """Items go as a JSON list, and classes behind a prefix: no name is lost, and none can start a formula."""
     as_json = pl.struct("items").struct.json_encode().str.strip_prefix('{"items":').str.strip_suffix("}")
-    table = table.with_columns(items=as_json)
+    table = table.with_columns(items=as_json).drop("conditions", strict=False)
     return table.unnest("class_support", separator=":") if "class_support" in table.columns else table

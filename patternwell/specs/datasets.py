@@ -1,19 +1,23 @@
 """How to read a file, and what was understood of it."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from patternwell.errors import InvalidSpec
-from patternwell.specs.base import Spec
+from patternwell.specs.base import Label, Spec
+from patternwell.specs.columns import Column, DecimalMark
 
-Format = Literal["auto", "fimi", "baskets", "libsvm", "json"]
+Format = Literal["auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json"]
 Kind = Literal["itemsets"]
 
 #: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
 READER_VERSION = 1
-#: What stands for a missing value among numbers.
-MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "."]
+MAX_BINS = 100
+#: What stands for a missing value in any column of a table, and what does among numbers and dates.
+MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
+MISSING_NUMBER = [*MISSING, "None", "na", "NaT", "-", "--", "–", "—", "."]
 
 
 def _text_encoding(name: str) -> str:
@@ -24,11 +28,65 @@ def _text_encoding(name: str) -> str:
     return name
 
 
+def _as_list(value: Any) -> Any:
+    """A setting for one column is written `column:setting`. The library also takes a dict."""
+    if isinstance(value, dict):
+        return [f"{key}:{one if isinstance(one, str) else ','.join(map(str, one))}" for key, one in value.items()]
+    return [value] if isinstance(value, str) else value
+
+
+def _known_type(entry: str) -> str:
+    if ":" not in entry or entry.rpartition(":")[2] not in ("category", "number", "flag", "date"):
+        raise ValueError("write column:type, where the type is category, number, flag or date")
+    return entry
+
+
+def _rising_cuts(entry: str) -> str:
+    cuts = [_number(cut) for cut in entry.rpartition(":")[2].split(",")]
+    known = [cut for cut in cuts if cut is not None and math.isfinite(cut)]
+    if ":" not in entry or cuts != sorted(set(known)) or len(cuts) >= MAX_BINS:
+        raise ValueError(f"write column:cut,cut,… with rising numbers, fewer than {MAX_BINS}")
+    return entry
+
+
+_Listed = BeforeValidator(_as_list)
+
+
 class ReadSpec(Spec):
-    """How to read a file."""
+    """How to read a file. A column is named as in the header, or by its position from 1 (-1 is the last)."""
 
     format: Format = "auto"
     """The file's format. `auto` recognises the ordinary cases and asks where a file is ambiguous."""
+    target: Label | None = Field(None, examples=["Survived"])
+    """The column with the label or response."""
+    group_by: Label | None = None
+    """For `orders`: the column that says which order a line belongs to."""
+    item_column: Label | None = None
+    """For `orders`: the column with the item."""
+    header: bool | None = None
+    """Whether the first row names the columns. By default, the cells decide."""
+    ignore: Annotated[list[Label], _Listed] = []
+    """Columns to leave out."""
+    types: Annotated[list[Annotated[str, AfterValidator(_known_type)]], _Listed] = Field(
+        [], examples=[["zip:category"]]
+    )
+    """A column's type, as `column:type`: category, number, flag or date."""
+    bins: int = Field(5, ge=2, le=MAX_BINS)
+    """The most bins for a column of numbers."""
+    binning: Literal["quantiles", "thresholds"] = "quantiles"
+    """`quantiles` gives intervals with equal numbers of rows. `thresholds` gives `<` and `>=` at the same cuts."""
+    cuts: Annotated[list[Annotated[str, AfterValidator(_rising_cuts)]], _Listed] = Field([], examples=[["age:18,65"]])
+    """Your own cuts for a column, as `column:cut,cut`."""
+    missing: Annotated[list[Label] | None, _Listed] = Field(None, examples=[["-200"]])
+    """The markers for a missing value, in place of ?, NA, N/A, NaN, NULL and the like. A blank is always one."""
+    separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None = None
+    """What stands between the cells of a line."""
+    decimal: DecimalMark | None = None
+    """The decimal mark."""
+    dates: Literal["dmy", "mdy"] | None = None
+    """Whether 01/02/2024 starts with the day or with the month."""
+    sheet: Label | None = None
+    """The sheet of a workbook."""
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(None, examples=["shift_jis"])
     """A text encoding other than UTF-8, UTF-16 or Windows-1252."""
 
@@ -94,5 +152,7 @@ class DatasetInfo(Spec):
     """The most items in one row."""
     target: TargetInfo | None
     """The label or response, if the rows have one."""
+    columns: list[Column]
+    """Of a table: each column's type, and its cuts."""
     notes: list[str]
     """One sentence for each decision made while reading."""

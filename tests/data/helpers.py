@@ -9,3 +9,8 @@ def rows(dataset):
 
 def labels(dataset):
     return [dataset.target.labels[code] for code in dataset.target.codes]
+
+
+def lines(content):
+    """A small file, with ` / ` between its lines."""
+    return content.replace(" / ", "\n").encode()

@@ -123,7 +123,14 @@ def test_an_exported_model_predicts_labels_probabilities_and_terms(tmp_path):
     hit, miss = model.predict([["1", "0", "novel"], []])
     score = model.document["intercept"] + term["coefficient"]
     probability = pytest.approx(1 / (1 + math.exp(-score)))
-    assert hit == {"value": "quit", "score": score, "probability": probability, "unseen": ["novel"], "terms": [term]}
+    assert hit == {
+        "value": "quit",
+        "score": score,
+        "probability": probability,
+        "unseen": ["novel"],
+        "missing": [],
+        "terms": [term],
+    }
     assert (miss["value"], miss["terms"]) == ("stay", [])
     assert "if 0 & 1" in str(model)
 

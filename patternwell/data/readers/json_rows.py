@@ -6,11 +6,9 @@ import orjson
 
 from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidFile
-from patternwell.specs.datasets import ReadSpec
 
 
-def read_json(text: bytes, spec: ReadSpec, notes: list[str]) -> Dataset:
-    rows, targets = parse_rows(text)
+def from_lists(rows: list[Any], targets: list[Any] | None) -> Dataset:
     for at, row in enumerate(rows):
         if not isinstance(row, list) or not set(map(type, row)) <= {str, int}:
             raise InvalidFile(f"rows.{at} is not a list of item names.", param=f"rows.{at}")

@@ -1,0 +1,61 @@
+"""How a table's columns became items."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from patternwell.specs.base import Spec
+
+ColumnType = Literal["category", "number", "flag", "date", "ignored", "target"]
+DecimalMark = Literal[".", ","]
+
+
+class Column(Spec):
+    name: str = Field(examples=["age"])
+    """Its name in the header, or `column_` and its position from 1."""
+    type: ColumnType
+    """A `flag` gives one item, where it is true. A `date` gives year, month, weekday and hour, where they vary."""
+    n_missing: int = 0
+    """Rows with no value. They get no item from this column."""
+    cuts: list[float] | None = Field(None, examples=[[18, 65]])
+    """Where a number's bins meet, or a date's hours. Null if each number is an item of its own."""
+    thresholds: bool = False
+    """Whether each cut gives the two items `<` and `>=`, in place of intervals."""
+    decimal: DecimalMark | None = None
+    """A number's decimal mark."""
+    date_format: str | None = Field(None, examples=["%d/%m/%Y"])
+    """How a date is written."""
+    parts: list[str] | None = None
+    """The parts of a date that give items."""
+
+
+class Condition(Spec):
+    """What a row must satisfy: `column` equals `value`, or lies from `min` up to but not including `max`."""
+
+    column: str = Field(examples=["age"])
+    """The column's name."""
+    part: str | None = None
+    """Of a date: `year`, `month`, `weekday` or `hour`."""
+    value: str | None = None
+    """The category; `true` for a flag."""
+    min: float | None = Field(None, examples=[18])
+    """The least value."""
+    max: float | None = Field(None, examples=[65])
+    """The first value that is too large."""
+
+
+def condition(column: str, part: str | None = None, **test: Any) -> dict[str, Any]:
+    return {"column": column, "part": part, "value": None, "min": None, "max": None} | test
+
+
+def number_text(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def condition_text(test: dict[str, Any]) -> str:
+    subject = test["column"] + (f".{test['part']}" if test["part"] else "")
+    if test["value"] is not None:
+        return f"{subject}={test['value']}"
+    if test["max"] is None:
+        return f"{subject}>={number_text(test['min'])}"
+    return ("" if test["min"] is None else f"{number_text(test['min'])}<=") + f"{subject}<{number_text(test['max'])}"
