@@ -5,7 +5,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY patternwell patternwell
 COPY workers workers
-RUN pip install --no-cache-dir --constraint constraints.txt . \
+RUN pip install --no-cache-dir --constraint constraints.txt '.[molecules]' \
     && useradd --create-home --uid 10001 patternwell \
     && install -d -o patternwell -m 700 /data /cache
 

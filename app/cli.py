@@ -59,6 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     def add_job(name: str, summary: str) -> argparse.ArgumentParser:
         job = commands.add_parser(name, help=summary, description=summary)
         job.add_argument("file", help="the data")
+        job.add_argument("--labels", help="a second file, with each row's label on a line")
         job.add_argument("--url", help="run on this server, with the key in PATTERNWELL_API_KEY")
         _add_spec(job, "reading", ReadSpec)
         return job

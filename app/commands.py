@@ -29,7 +29,7 @@ def sample(options: dict[str, Any]) -> None:
     spec, format = SampleSpec.parse(fields), options["output"]
     if options["url"]:
         with _client(options["url"]) as client:
-            drawn = client.sample(client.upload(options["file"], **_fields(options, ReadSpec))["id"], **fields)
+            drawn = client.sample(client.upload(**_file(options))["id"], **fields)
             _tell_seed(options, drawn["seed"])
             sys.stdout.buffer.writelines(client.download(f"/v1/samples/{drawn['id']}/patterns", format=format))
     else:
@@ -41,14 +41,14 @@ def fit(options: dict[str, Any]) -> None:
     FitSpec.parse(fields)  # a typing error should not cost a read of the file
     if options["url"]:
         with _client(options["url"]) as client:
-            result = client.fit(client.upload(options["file"], **_fields(options, ReadSpec))["id"], **fields)
+            result = client.fit(client.upload(**_file(options))["id"], **fields)
             path, empty = result["path"], result["empty_model"]
             k = _shown_model(options, path, result["selected"])
             document = orjson.loads(b"".join(client.download(f"/v1/fits/{result['id']}/models/{k}")))
             if result["partial"]:
                 print(f"The path is partial. {result['error']['detail']}", file=sys.stderr)
     else:
-        here = patternwell.fit(patternwell.read(options["file"], **_fields(options, ReadSpec)), **fields)
+        here = patternwell.fit(patternwell.read(**_file(options)), **fields)
         path, empty = here.path, here.empty_model
         document = here.model(k := _shown_model(options, path, here.selected)).document
     if options["output"] == "json":
@@ -73,7 +73,7 @@ def _shown_model(options: dict[str, Any], path: list[dict[str, Any]], selected: 
 def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None:
     from patternwell.sampling import output
 
-    dataset = patternwell.read(options["file"], **_fields(options, ReadSpec))
+    dataset = patternwell.read(**_file(options))
     spec, size = spec.resolved(dataset.info), parts.part_size(dataset.info)
     assert spec.n is not None
     assert spec.seed is not None
@@ -89,6 +89,10 @@ def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None
                 sys.stdout.buffer.write(piece.getbuffer())
         if format == "parquet":
             output.join_parquet(sorted(Path(folder).iterdir()), sys.stdout.buffer)
+
+
+def _file(options: dict[str, Any]) -> dict[str, Any]:
+    return {"source": options["file"], "labels": options["labels"], **_fields(options, ReadSpec)}
 
 
 def _fields(options: dict[str, Any], spec: type[Spec]) -> dict[str, Any]:

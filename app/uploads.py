@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect
 
 from patternwell.errors import InvalidFile
 
-PARTS = ("file",)
+PARTS = ("file", "labels")
 _BINARY = {"type": "string", "format": "binary"}
 REQUEST_BODY: dict[str, Any] = {
     "required": True,
-    "description": "The file as the raw body, or as the multipart field `file`.",
+    "description": "The file, as the raw body or the multipart field `file`. `labels` has a line for each row.",
     "content": {
         "multipart/form-data": {
             "schema": {"type": "object", "required": ["file"], "properties": dict.fromkeys(PARTS, _BINARY)}

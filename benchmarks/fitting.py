@@ -5,6 +5,7 @@ The explicit route needs adelie, which pins an old NumPy but runs on ours: `pip 
 """
 
 import re
+import statistics
 import time
 from functools import partial
 from pathlib import Path
@@ -17,14 +18,30 @@ from benchmarks.common import apart, arguments, measured, print_header, print_ro
 
 
 class Workload(NamedTuple):
-    name: str  # the data, then L and the items or E and the edges of the longest pattern
+    name: str  # the data, then L for itemsets, E for graphs or S for sequences, and max_length
     loss: str
     authors_seconds: float | None = None  # the faster C++ program's, as measured on this kind of machine
     columns: int = 0  # a bound on the distinct columns, where the explicit route is run
 
-    def file(self, shared: Path) -> Path:
+    def files(self, shared: Path) -> dict[str, bytes]:
+        """Sequences have several classes, of which the commonest is held against the rest."""
         data, size = self.name.split("_")
-        return shared / "data" / {"L": f"libsvm/{data}", "E": f"graphs/gspan/{data}.gspan"}[size[0]]
+        file = (
+            shared
+            / "data"
+            / {"L": f"libsvm/{data}", "E": f"graphs/gspan/{data}.gspan", "S": f"sequences/{data}.dat"}[size[0]]
+        )
+        if size[0] != "S":
+            return {"file": file.read_bytes()}
+        labels = file.with_suffix(".lab").read_bytes().split()
+        return {
+            "file": file.read_bytes(),
+            "labels": b"".join(b"%d\n" % (label == statistics.mode(labels)) for label in labels),
+        }
+
+    def read(self, shared: Path) -> Any:
+        files = self.files(shared)
+        return patternwell.read(files["file"], labels=files.get("labels"))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -43,6 +60,14 @@ WORKLOADS = [
     Workload("a1a_L3", "logistic", None, 60_000),
     Workload("a9a_L2", "squared_hinge", 96),
     Workload("a9a_L2", "logistic", None, 8_000),
+    Workload("cpdb_E5", "squared_hinge", 12.6),
+    Workload("cpdb_E5", "logistic", None, 10_000),
+    Workload("bergstrom_E10", "squared", 17.3, 10_000),
+    Workload("mutagenicity_E5", "squared_hinge", 105),
+    Workload("mutagenicity_E5", "logistic", None, 20_000),
+    Workload("karthikeyan_E6", "squared", None, 60_000),
+    Workload("aslbu_S4", "logistic", None, 300_000),
+    Workload("context_S3", "logistic", None, 300_000),
 ]
 
 
@@ -52,7 +77,7 @@ def response(dataset: Any, loss: str) -> np.ndarray:
 
 
 def warm(workload: Workload, shared: Path) -> Any:
-    dataset = patternwell.read(workload.file(shared))
+    dataset = workload.read(shared)
     patternwell.fit(dataset, **workload.options | {"max_length": 2, "n_lambdas": 2, "lambda_min_ratio": 0.9})
     return dataset
 
@@ -99,7 +124,7 @@ def answers(workloads: list[Workload], shared: Path) -> None:
         data = file.stem.split("_")[0]
         if any(workload.name.startswith(data) for workload in workloads):
             workload = Workload(file.stem, "squared" if data in ("dna", "bergstrom") else "squared_hinge")
-            path = patternwell.fit(patternwell.read(workload.file(shared)), **workload.options).path
+            path = patternwell.fit(workload.read(shared), **workload.options).path
             ratios = [point["objective"] for point in path] / np.loadtxt(file, delimiter=",", skiprows=1)[:, 1]
             print_row(file.stem, f"{np.abs(ratios - 1).max():.0e}", f"{max(point['gap'] for point in path):.0e}")
 
@@ -108,7 +133,7 @@ def http(workloads: list[Workload], shared: Path) -> None:
     print_header("Workload", "Loss", "POST to answer, s", "Ratio to C++")
     with server(workers=1) as client:
         for workload in workloads:
-            dataset = client.post("/v1/datasets", content=workload.file(shared).read_bytes()).json()["id"]
+            dataset = client.post("/v1/datasets", files=workload.files(shared)).json()["id"]
             post = partial(client.post, "/v1/fits", json={"dataset": dataset} | workload.options)
             seconds, answer = timed(post, time.perf_counter)
             assert answer.json()["status"] == "succeeded"

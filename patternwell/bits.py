@@ -1,4 +1,4 @@
-"""Machine instructions for kernels. Each gives the same bits on every CPU."""
+"""Machine instructions and small array routines for kernels. Each gives the same bits on every CPU."""
 
 from collections.abc import Callable
 from typing import Any
@@ -102,3 +102,9 @@ def digest_of(values: np.ndarray) -> np.uint64:
     for value in values:
         digest = stir(digest, np.uint64(value))
     return digest
+
+
+def resized(array: np.ndarray, length: int) -> np.ndarray:
+    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger.reshape(-1).view(np.uint8)[: array.nbytes] = array.reshape(-1).view(np.uint8)  # records copy slowly
+    return larger

@@ -10,7 +10,9 @@ import httpx2
 
 from patternwell.errors import Reported
 from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.datasets import ReadSpec
 
+File = str | os.PathLike[str] | bytes
 _WAIT = {"Prefer": "wait=30"}
 
 
@@ -28,9 +30,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def upload(self, source: str | os.PathLike[str] | bytes, **options: Any) -> dict[str, Any]:
-        content = source if isinstance(source, bytes) else Path(source).read_bytes()
-        return self._finish(self._http.post("/v1/datasets", content=content, params=options, headers=_WAIT))
+    def upload(self, source: File, labels: File | None = None, **options: Any) -> dict[str, Any]:
+        parts = {"file": source} if labels is None else {"file": source, "labels": labels}
+        files = {name: part if isinstance(part, bytes) else Path(part).read_bytes() for name, part in parts.items()}
+        query = ReadSpec.parse({name: options[name] for name in options.keys() & ReadSpec.model_fields}).model_dump(
+            exclude_unset=True, exclude_none=True
+        )
+        return self._finish(self._http.post("/v1/datasets", files=files, params=options | query, headers=_WAIT))
 
     def sample(self, dataset: str, **spec: Any) -> dict[str, Any]:
         """The seed is picked here if none is given, so that a retry cannot make a second sample."""

@@ -3,7 +3,10 @@
 import fcntl
 import io
 from collections.abc import Callable
+from importlib.util import find_spec
 from random import Random
+
+import orjson
 
 from patternwell import fit, read, sample
 from patternwell.sampling import output
@@ -32,9 +35,14 @@ def _sampling() -> None:
 
 def _fitting() -> None:
     fit(read(_toy_rows()), n_lambdas=3, cv=2).model(-1).predict([["1"]])
+    graph = {"vertices": ["a", "b"], "edges": [[0, 1]]}
+    for rows in ([graph, {"vertices": []}], [[["a"], "b"], []]):
+        fit(read(orjson.dumps({"rows": rows, "targets": [1, 0]})), n_lambdas=2).model(1).predict(rows)
 
 
 def _reading() -> None:
+    if find_spec("rdkit"):
+        read(b"smiles\nCO\n")
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 

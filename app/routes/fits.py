@@ -3,6 +3,7 @@
 import asyncio
 from typing import Annotated, Any, Literal
 
+import orjson
 from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
@@ -12,6 +13,7 @@ from app.models import Id, Job, OnDataset
 from app.ranges import file_chunks
 from app.resources import ACCEPTED, Prefer, Resources
 from app.service import Served, Service
+from patternwell.pictures import term_svg
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
@@ -20,7 +22,7 @@ from patternwell.store import fit_files
 from patternwell.store.records import content_id
 from workers.queue import BODY
 
-_WHICH = "An index into `path`, or `selected`."
+_WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
 
 
 class FitRequest(FitSpec, OnDataset):
@@ -82,6 +84,12 @@ class Term(Spec):
     """The items of an itemset."""
     conditions: list[Condition] | None = None
     """On a table: what a row must satisfy, one entry for each column."""
+    sequence: list[list[str]] | None = None
+    """The events of a subsequence, each a list of items."""
+    graph: dict[str, Any] | None = Field(None, examples=[{"vertices": ["C", "O"], "edges": [[0, 1, "="]]}])
+    """A subgraph: its vertices' labels, and its edges as two vertices and a label."""
+    smarts: str | None = None
+    """For molecules: a pattern that matches the same ones."""
     coefficient: float
     """What it adds to the score of a row that matches it."""
     support: int
@@ -162,6 +170,18 @@ def _document(service: Service, id: str, model: str) -> bytes:
 async def read_a_model(id: Id, k: Annotated[str, Path(description=_WHICH)], service: Served) -> Response:
     """A model as readable terms. This is also its export."""
     return Response(await asyncio.to_thread(_document, service, id, k), media_type="application/json")
+
+
+@router.get("/{id}/models/{k}/terms/{term}.svg", response_class=Response, responses={200: {"content": {_SVG: {}}}})
+def draw_a_term(
+    id: Id,
+    k: Annotated[str, Path(description=_WHICH)],
+    term: Annotated[int, Path(description="An index into the model's `terms`.")],
+    service: Served,
+) -> Response:
+    """A picture of a graph term."""
+    picture = term_svg(orjson.loads(_document(service, id, k))["terms"], term)
+    return Response(picture, media_type=_SVG, headers={"Content-Security-Policy": "default-src 'none'"})
 
 
 @router.post("/{id}/predictions", response_model=Predictions, openapi_extra={"requestBody": uploads.NEW_ROWS_BODY})

@@ -1,5 +1,6 @@
 """A dataset as one file: an uncompressed NumPy archive, with no pickle in it."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -7,28 +8,31 @@ import numpy as np
 import orjson
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.graphs import Graphs
+from patternwell.data.sequences import Sequences
 from patternwell.data.target import Target
 from patternwell.specs.columns import Column
 
+_KINDS: dict[str, type[Dataset]] = {kind.kind: kind for kind in (Dataset, Graphs, Sequences)}
+
 
 def save(dataset: Dataset, path: Path) -> None:
-    about: dict[str, Any] = {"items": dataset.items, "format": dataset.format, "notes": dataset.notes}
-    about |= {"columns": [column.model_dump() for column in dataset.columns]}
-    about |= {"conditions": dataset.conditions, "reading": dataset.reading}
-    arrays: dict[str, Any] = {"indptr": dataset.indptr, "indices": dataset.indices}
+    """Each field that is an array goes under its own name, and the others into the JSON text `about`."""
+    stored: dict[str, Any] = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
+    stored |= {"kind": dataset.kind, "columns": [column.model_dump() for column in dataset.columns]}
     if target := dataset.target:
-        about["target"], arrays["target_codes"] = target.name, target.codes
-        (arrays if target.numeric else about)["target_levels"] = target.levels
+        stored |= {"target": target.name, "target_levels": target.levels, "target_codes": target.codes}
+    arrays: dict[str, Any] = {name: stored.pop(name) for name in list(stored) if isinstance(stored[name], np.ndarray)}
     with path.open("wb") as file:
-        np.savez(file, about=np.frombuffer(orjson.dumps(about), np.uint8), **arrays)
+        np.savez(file, about=np.frombuffer(orjson.dumps(stored), np.uint8), **arrays)
 
 
 def load(path: Path) -> Dataset:
     with np.load(path) as arrays:
-        about, target = orjson.loads(arrays["about"].tobytes()), None
-        if "target" in about:
-            levels = tuple(about["target_levels"]) if "target_levels" in about else arrays["target_levels"]
-            target = Target(about["target"], levels, arrays["target_codes"])
-        fields = {name: about[name] for name in ("format", "conditions", "reading")}
-        fields |= {"notes": tuple(about["notes"]), "columns": tuple(Column(**column) for column in about["columns"])}
-        return Dataset(tuple(about["items"]), arrays["indptr"], arrays["indices"], target, **fields)
+        stored: dict[str, Any] = dict(arrays)
+    about = orjson.loads(stored.pop("about").tobytes())
+    stored |= {name: tuple(value) if isinstance(value, list) else value for name, value in about.items()}
+    stored["columns"] = tuple(Column(**column) for column in stored["columns"])
+    if stored["target"] is not None:
+        stored["target"] = Target(stored["target"], stored.pop("target_levels"), stored.pop("target_codes"))
+    return _KINDS[stored.pop("kind")](**stored)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from patternwell.data.limits import check_size
-from patternwell.data.names import clean, number_items, occurrences, tidy_rows
+from patternwell.data.names import clean, number_items, occurrences, taken_runs, tidy_rows
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column, condition_text
@@ -52,7 +52,7 @@ class Dataset:
         return cls.from_codes(list(codes), np.array(ends), np.array(entries, np.int32), target=target)
 
     @classmethod
-    def from_codes(cls, names: Sequence[str], indptr: np.ndarray, codes: np.ndarray, **fields: Any) -> "Dataset":
+    def from_codes(cls, names: Sequence[str], indptr: np.ndarray, codes: np.ndarray, **fields: Any) -> Self:
         """Rows of codes into `names`, in any order and with repeats. A blank name or the code -1 is no item.
 
         `codes` is overwritten.
@@ -107,11 +107,10 @@ class Dataset:
             raise InvalidSpec(f"No row has the item {item!r}.{hint}", param=param)
         return self.numbers[item]
 
-    def take(self, rows: NDArray[np.bool_]) -> "Dataset":
+    def take(self, rows: NDArray[np.bool_]) -> Self:
         """The rows where a mask is true, with no target. Items keep their numbers, so some may not occur."""
-        lengths = np.diff(self.indptr)
-        indptr = np.concatenate([[0], np.cumsum(lengths[rows])])
-        return replace(self, indptr=indptr, indices=self.indices[np.repeat(rows, lengths)], target=None)
+        indptr, entries = taken_runs(self.indptr, rows)
+        return replace(self, indptr=indptr, indices=self.indices[entries], target=None)
 
     def describe(self, numbers: Iterable[int]) -> dict[str, Any]:
         """A pattern as users see it. Its conditions on one column are merged: age<30 and age<60 read age<30."""

@@ -10,12 +10,14 @@ import orjson
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.opening import Source, open_file
+from patternwell.data.readers.graph_files import read_gspan
 from patternwell.data.readers.libsvm import read_libsvm
-from patternwell.data.reading import dataset_of
+from patternwell.data.reading import dataset_of, from_json
 from patternwell.data.tables.applying import encode_new
+from patternwell.data.tables.table import match_name
 from patternwell.errors import InvalidFile
 from patternwell.specs.columns import Column
-from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.datasets import Kind, ReadSpec
 
 NewRows = Sequence[Any] | Source
 
@@ -26,24 +28,47 @@ class Encoded(NamedTuple):
     missing: dict[int, list[str]]  # by row: the used columns that it has no value in
 
 
-def new_rows(rows: NewRows, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
+#: The format to expect new rows in, where it is not that of the training file.
+_EXPECTED = {
+    ("itemsets", "json"): "baskets",
+    ("graphs", "json"): "gspan",
+    ("graphs", "tu"): "gspan",
+    ("graphs", "sdf"): "smiles",
+    ("sequences", "json"): "sequences",
+}
+
+
+def new_rows(rows: NewRows, kind: Kind, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
     source = rows if isinstance(rows, str | os.PathLike | bytes) else _as_json(rows)
     columns, format = [Column(**column) for column in encoding["columns"]], encoding["format"]
     is_table = bool(columns) and format != "libsvm"
-    spec = ReadSpec(format="table" if is_table else "baskets" if format == "json" else format, **encoding["options"])
+    spec = ReadSpec.parse(
+        {"format": "table" if is_table else _EXPECTED.get((kind, format), format)} | encoding["options"]
+    )
     opened, missing = (
         open_file(source, spec, max_bytes, [], [column.name for column in columns]),
         dict[int, list[str]](),
     )
-    opened.targets = None
     if opened.table and is_table:
         dataset, missing = encode_new(opened.table, columns, used, spec.missing, keyed=opened.format == "json")
-    elif opened.table and opened.format != "orders":
-        raise InvalidFile("This model was not trained on a table. Send each row as a list of items.", param="rows")
+    elif opened.rows is not None:
+        dataset = from_json(opened.rows, None, kind, [])
+    elif opened.table and opened.format not in ("orders", "smiles"):
+        raise InvalidFile(f"This model was trained on {kind}, and not on a table's columns.", param="rows")
     elif opened.format == "libsvm":
         dataset = read_libsvm(opened.text, spec, [], columns)
+    elif opened.format == "gspan":
+        dataset = read_gspan(opened.text, [], labelled=False)
     else:
+        if (
+            opened.format == "smiles"
+            and opened.table
+            and not match_name(spec.item_column or "", opened.table.frame.columns)
+        ):
+            spec = spec.model_copy(update={"item_column": None})
         dataset = dataset_of(opened, spec, [])
+    if dataset.kind != kind:
+        raise InvalidFile(f"This model was trained on {kind}, and the file holds {dataset.kind}.", param="rows")
     return Encoded(dataset, _unseen(dataset, set(encoding["items"])), missing)
 
 

@@ -1,6 +1,7 @@
 """From a file's bytes to its format, and to the form in which that format's reader takes it."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 import polars as pl
 
 from patternwell.data import recognition
+from patternwell.data.readers.graph_files import is_graph, is_tu
 from patternwell.data.readers.json_rows import parse_rows
+from patternwell.data.readers.molecules import parse_smiles, smiles_columns
 from patternwell.data.readers.orders import order_columns
 from patternwell.data.readers.typed_tables import arff_table, parquet_table, workbook_text
 from patternwell.data.tables.delimited import Delimited, Row, delimit
 from patternwell.data.tables.layout import lay_out, table_of
-from patternwell.data.tables.table import Table, as_text, from_records, match_name
+from patternwell.data.tables.table import Table, from_records, match_name
 from patternwell.data.text import as_utf8, decompressed, zip_members
 from patternwell.errors import InvalidFile
 from patternwell.specs.datasets import Format, ReadSpec
@@ -25,29 +28,41 @@ _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 @dataclass
 class Opened:
-    """One of the fields after `format` is set."""
+    """One of the fields after `format` is set. JSON may add `targets`."""
 
     format: Format
     text: bytes = b""
+    files: dict[str, bytes] = field(default_factory=dict)
     delimited: Delimited | None = None
     table: Table | None = None
     rows: list[Any] | None = None
-    targets: list[Any] | None = field(default=None, kw_only=True)
+    targets: list[Any] | None = None
+
+
+def content_of(source: Source) -> bytes:
+    return source if isinstance(source, bytes) else Path(source).read_bytes()
 
 
 def open_file(
     source: Source, spec: ReadSpec, max_bytes: int, notes: list[str], model_columns: Collection[str] | None = None
 ) -> Opened:
-    """`model_columns` is given for new rows. Those may be JSON or ARFF whatever `spec.format` says."""
-    data = decompressed(source if isinstance(source, bytes) else Path(source).read_bytes(), notes, max_bytes)
+    """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
+    if not isinstance(source, bytes) and Path(source).is_dir():
+        return Opened("tu", files={path.name: path.read_bytes() for path in Path(source).glob("*.txt")})
+    data = decompressed(content_of(source), notes, max_bytes)
     is_workbook = data.startswith(_OLD_WORKBOOK)
     if data.startswith(b"PK\x03\x04"):
         members = zip_members(data, max_bytes)
+        if is_tu(members) or spec.format == "tu":
+            return Opened("tu", files=members)
         if not (is_workbook := bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & members.keys())):
             if len(members) != 1 or (data := members.popitem()[1]).startswith(b"PK\x03\x04"):
-                raise InvalidFile("A zip file must hold exactly one file of data.")
+                raise InvalidFile("A zip file must hold a TU dataset, or exactly one file of data.")
             notes.append("The file was compressed with zip.")
-    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+    is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
+    if (is_parquet or is_workbook) and spec.format not in ("auto", "table", "orders", "smiles", "baskets"):
+        raise InvalidFile(f"The file is a workbook or Parquet, and cannot be read as {spec.format}.", param="format")
+    if is_parquet:
         return _typed(parquet_table(data, notes), spec)
     if is_workbook:
         return _delimited(
@@ -56,49 +71,55 @@ def open_file(
 
     text = as_utf8(data, spec.encoding, notes)
     format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
-    if model_columns is not None and recognition.is_json(text):
-        format = "json"
-    if format == "json":
-        rows, targets = parse_rows(text)
-        if rows and all(isinstance(row, dict) for row in rows):
-            return replace(_typed(from_records(rows, targets, notes), spec, "json"), targets=targets)
-        return Opened("json", rows=rows, targets=targets)
+    takes_json = model_columns is not None or format in ("sequences", "smiles", "table", "orders")
+    if format == "json" or (takes_json and recognition.is_json(text)):
+        return _json(text, spec, notes)
     if format == "arff" or (format == "table" and recognition.is_arff(text)):
         return Opened("arff", table=arff_table(text, notes))
-    if format in (None, "baskets", "orders", "table"):
+    if format == "smiles" and recognition.is_sdf(text):
+        return Opened("sdf", text=text)
+    if format in (None, "baskets", "orders", "table", "smiles"):
         return _delimited(text, spec, notes, model_columns)
     return Opened(format, text=text)
 
 
+def _json(text: bytes, spec: ReadSpec, notes: list[str]) -> Opened:
+    rows, targets = parse_rows(text)
+    if spec.format == "smiles":
+        rows = [{spec.item_column or "smiles": row} if isinstance(row, str) else row for row in rows]
+    if rows and all(isinstance(row, dict) and not is_graph(row) for row in rows):
+        return replace(_typed(from_records(rows, targets, notes), spec, "json"), targets=targets)
+    return Opened("json", rows=rows, targets=targets)
+
+
 def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
-    names = table.frame.columns
-    start = table.frame.head(400).select(
-        as_text(table.frame[name].head(400))
-        for name in names
-        if not table.frame[name].dtype.is_nested() and table.frame[name].dtype not in (pl.Binary, pl.Duration)
+    start = table.frame.head(200).select(pl.selectors.string() | pl.selectors.integer()).cast(pl.String).fill_null("")
+    rows, guess = [Row(0, start.columns), *(Row(0, list(cells)) for cells in start.iter_rows())], spec.format == "auto"
+    if spec.format == "orders" or spec.group_by or (guess and not spec.target and order_columns(rows)):
+        return Opened("orders", table=table)
+    return Opened(
+        "smiles" if spec.format == "smiles" or (guess and smiles_columns(start.columns)) else default, table=table
     )
-    rows = [Row(0, start.columns), *(Row(0, [cell or "" for cell in cells]) for cells in start.iter_rows())]
-    guessed = spec.format == "auto" and not spec.target and order_columns(rows)
-    return Opened("orders" if spec.format == "orders" or spec.group_by or guessed else default, table=table)
 
 
 def _delimited(text: bytes, spec: ReadSpec, notes: list[str], model_columns: Collection[str] | None) -> Opened:
+    if spec.format == "smiles" and not spec.separator and not re.search(rb"[,;\t]", text[: 2**16]):
+        spec = spec.model_copy(update={"separator": "space"})  # as in a .smi file
     source = delimit(text, spec, notes)
     if spec.format == "baskets":
         return Opened("baskets", delimited=source)
     asked = [name for name in (spec.target, spec.group_by, spec.item_column, *spec.ignore) if name]
-    layout = lay_out(source, spec, [*asked, *(model_columns or ())])
+    layout = lay_out(source, spec, [*asked, *(model_columns or ()), *["smiles"] * (spec.format in ("auto", "smiles"))])
     format = recognition.by_cells(source, layout, spec) if spec.format == "auto" else spec.format
     if format == "baskets":
         return Opened("baskets", delimited=source)
-    headed = layout.header
+    headed, first = layout.header, layout.rows[0]
     if model_columns:
-        headed = any(match_name(name, layout.rows[0].cells) for name in model_columns)
+        headed = any(match_name(name, first.cells) for name in model_columns)
+    elif headed is None and format == "smiles":
+        headed = not any(map(parse_smiles, first.cells))
     elif headed is None:
-        raise recognition.ambiguous(
-            f"a table whose line {layout.rows[0].line} names the columns (header=true)",
-            "one that starts with data (header=false)",
-            "header",
-        )
+        one = f"a table whose line {first.line} names the columns (header=true)"
+        raise recognition.ambiguous(one, "one that starts with data (header=false)", "header")
     as_written = format != "table" or model_columns is not None or bool(spec.types or spec.decimal)
     return Opened(format, table=table_of(source, layout, bool(headed), as_written, notes))

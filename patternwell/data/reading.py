@@ -6,23 +6,29 @@ from typing import Any
 from patternwell.data import limits
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import note_near_twins
-from patternwell.data.opening import Opened, Source, open_file
+from patternwell.data.opening import Opened, Source, content_of, open_file
+from patternwell.data.readers import graph_files, json_rows, molecules, sequence_files
 from patternwell.data.readers.baskets import read_baskets
 from patternwell.data.readers.fimi import read_fimi
-from patternwell.data.readers.json_rows import from_lists
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.readers.orders import read_orders
 from patternwell.data.tables.learning import from_table
-from patternwell.errors import InvalidSpec
-from patternwell.specs.datasets import ReadSpec
+from patternwell.data.target import Target, read_labels
+from patternwell.data.text import as_utf8, decompressed
+from patternwell.errors import InvalidFile, InvalidSpec
+from patternwell.specs.datasets import Kind, ReadSpec
 
 
-def read(source: Source, *, max_bytes: int = limits.MAX_BYTES, **options: Any) -> Dataset:
-    """Read a path, or a file's bytes. The options are the fields of `ReadSpec`."""
+def read(source: Source, *, labels: Source | None = None, max_bytes: int = limits.MAX_BYTES, **options: Any) -> Dataset:
+    """Read a path, or a file's bytes. The options are the fields of `ReadSpec`.
+
+    `labels` is a second file, with each row's label or response on a line.
+    """
     spec, notes = ReadSpec.parse(options), list[str]()
     opened = open_file(source, spec, max_bytes, notes)
     if opened.table is None:
-        for option in ("target", "ignore", "types", "group_by", "item_column"):
+        takes_target = opened.format in ("sdf", "sequences") and opened.rows is None
+        for option in ("target", "ignore", "types", "group_by", "item_column")[takes_target:]:
             if getattr(spec, option):
                 raise InvalidSpec(
                     f"{option} names a column, and a file read as {opened.format} has none.", param=option
@@ -30,15 +36,52 @@ def read(source: Source, *, max_bytes: int = limits.MAX_BYTES, **options: Any) -
     elif opened.targets is not None:
         spec = spec.model_copy(update={"target": "target"})
     dataset = dataset_of(opened, spec, notes)
-    note_near_twins(dataset.items, notes)
+    if dataset.kind != "graphs":
+        note_near_twins(dataset.items, notes)
+    if labels is not None:
+        dataset = _labelled(
+            dataset, read_labels(as_utf8(decompressed(content_of(labels), [], max_bytes), spec.encoding, []))
+        )
     return replace(dataset, format=opened.format, notes=tuple(notes))
 
 
 def dataset_of(opened: Opened, spec: ReadSpec, notes: list[str]) -> Dataset:
     if opened.table:
-        return (read_orders if opened.format == "orders" else from_table)(opened.table, spec, notes)
+        reader = {"orders": read_orders, "smiles": molecules.read_smiles}.get(opened.format, from_table)
+        return reader(opened.table, spec, notes)
     if opened.delimited:
         return read_baskets(opened.delimited, spec, notes)
     if opened.rows is not None:
-        return from_lists(opened.rows, opened.targets)
-    return read_libsvm(opened.text, spec, notes) if opened.format == "libsvm" else read_fimi(opened.text, notes)
+        kind: Kind = "graphs" if any(map(graph_files.is_graph, opened.rows)) else "itemsets"
+        if spec.format == "sequences" or any(map(sequence_files.is_sequence, opened.rows)):
+            kind = "sequences"
+        return from_json(opened.rows, opened.targets, kind, notes)
+    match opened.format:
+        case "libsvm":
+            return read_libsvm(opened.text, spec, notes)
+        case "gspan":
+            return graph_files.read_gspan(opened.text, notes)
+        case "tu":
+            return graph_files.read_tu(opened.files, notes)
+        case "sdf":
+            return molecules.read_sdf(opened.text, spec, notes)
+        case "sequences":
+            return sequence_files.read_sequences(opened.text, spec, notes)
+    return read_fimi(opened.text, notes)
+
+
+def from_json(rows: list[Any], targets: list[Any] | None, kind: Kind, notes: list[str]) -> Dataset:
+    if kind == "itemsets":
+        return json_rows.from_lists(rows, targets)
+    target = None if targets is None else Target.from_values(targets, len(rows))
+    if kind == "graphs":
+        return graph_files.from_objects(rows, notes, target=target)
+    return sequence_files.from_event_lists(rows, target=target)
+
+
+def _labelled(dataset: Dataset, target: Target) -> Dataset:
+    if dataset.target:
+        raise InvalidFile("The file has its own labels, so it takes no second file of them.", param="labels")
+    if len(target.codes) != dataset.n_rows:
+        raise InvalidFile(f"There are {dataset.n_rows} rows but {len(target.codes)} labels.", param="labels")
+    return replace(dataset, target=target)

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 
 from patternwell.data.readers.baskets import numbered_columns
+from patternwell.data.readers.molecules import smiles_columns
 from patternwell.data.readers.orders import order_columns
+from patternwell.data.readers.sequence_files import is_spmf
 from patternwell.data.tables.delimited import Delimited, Row
 from patternwell.data.tables.layout import Layout
 from patternwell.data.tables.numbers import looks_numeric
@@ -30,6 +32,10 @@ def is_arff(text: bytes) -> bool:
     return b"@" in text[: 2**18] and bool(re.search(rb"(?im)^[ \t]*@(relation|attribute)\s", text[: 2**18]))
 
 
+def is_sdf(text: bytes) -> bool:
+    return bool(re.match(rb"(.*\n){3}[ \d]{6}.*V[23]000", text))
+
+
 def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
     """The formats that a file's own syntax gives away. None for text with separators."""
     start = text[: 2**14]
@@ -38,6 +44,12 @@ def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
         return "json"
     if is_arff(text):
         return "arff"
+    if re.match(rb"(\s|[#%].*\n)*+t #", start):
+        return "gspan"
+    if is_sdf(text):
+        return "sdf"
+    if is_spmf(text):
+        return "sequences"
     lines = [line.split() for line in re.sub(rb"(?m)^\s*[#%@].*", b"", start).splitlines()[:100] if line.strip()]
     if sum(
         all(re.fullmatch(rb"(\d+|qid):[^:,;]+", word) for word in line[1:3])
@@ -62,6 +74,8 @@ def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
 
 
 def by_cells(source: Delimited, layout: Layout, spec: ReadSpec) -> Format:
+    if layout.header is not False and smiles_columns(layout.rows[0].cells) and not spec.group_by:
+        return "smiles"
     if spec.group_by or spec.item_column:
         return "orders"
     rows = layout.rows

@@ -75,3 +75,11 @@ class Target:
         if len(self.levels) <= (MAX_NUMERIC_CLASSES if self.numeric else MAX_CLASSES):
             classes = dict(zip(self.labels, np.bincount(self.codes).tolist(), strict=True))
         return TargetInfo(name=self.name, numeric=self.numeric, n_values=len(self.levels), classes=classes)
+
+
+def read_labels(text: bytes) -> Target:
+    """A file with one value on each line."""
+    try:
+        return Target.from_series(pl.Series("target", text.decode().rstrip().split("\n")), lambda row: row + 1)
+    except InvalidFile as error:
+        raise InvalidFile(f"In the file of labels: {error.detail}", param="labels", line=error.line) from None

@@ -6,6 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from patternwell.bits import ONE, signed
+from patternwell.data.names import taken_runs
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing, inlined, kernel
 
@@ -35,12 +36,15 @@ class Tokens:
         """The rows where a mask is true."""
         if rows.all():
             return self
-        indptr = np.concatenate([[0], np.cumsum(self.lengths[rows])])
-        return replace(self, indptr=indptr, codes=self.codes[np.repeat(rows, self.lengths)], lines=self.lines[rows])
+        indptr, entries = taken_runs(self.indptr, rows)
+        return replace(self, indptr=indptr, codes=self.codes[entries], lines=self.lines[rows])
+
+    def without(self, places: np.ndarray) -> "Tokens":
+        """Leave out one token of each row."""
+        return replace(self, indptr=self.indptr - np.arange(len(self.indptr)), codes=np.delete(self.codes, places))
 
     def without_firsts(self) -> "Tokens":
-        rest = np.delete(self.codes, self.indptr[:-1])
-        return replace(self, indptr=self.indptr - np.arange(len(self.indptr)), codes=rest)
+        return self.without(self.indptr[:-1])
 
     def without_lines(self, *prefixes: str) -> "Tokens":
         """Leave out blank lines and those that start with a prefix."""

@@ -16,6 +16,7 @@ from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
 from patternwell.lasso.languages import LANGUAGES
 from patternwell.lasso.simd import spread
+from patternwell.pictures import term_svg
 
 MODEL_VERSION = 1
 _FIELDS = ("kind", "loss", "target", "classes", "lambda", "intercept", "terms", "encoding")
@@ -53,6 +54,10 @@ class Model:
         lines = [f"{term['coefficient']:+10.4g}  if {term['text']}  ({term['support']} rows)" for term in self.terms]
         return "\n".join([f"{meaning}:", f"{about['intercept']:+10.4g}", *lines])
 
+    def svg(self, term: int) -> str:
+        """A picture of a graph term, by its index in `terms`."""
+        return term_svg(self.terms, term)
+
     def predict(self, rows: NewRows) -> list[dict[str, Any]]:
         """`rows` is a list of rows, or the path or the bytes of a file in the training format."""
         return list(self.predictions(rows, self.terms))
@@ -63,7 +68,7 @@ class Model:
         """One at a time, with each matched term given by its entry in `shown`, or left out."""
         about, classes = self.document, self.document["classes"]
         used = {test["column"] for term in self.terms for test in term.get("conditions", ())}
-        dataset, unseen, missing = new_rows(rows, about["encoding"], used, max_bytes)
+        dataset, unseen, missing = new_rows(rows, about["kind"], about["encoding"], used, max_bytes)
         covers = LANGUAGES[about["kind"]].match(self.terms, dataset)
         weights = np.array([term["coefficient"] for term in self.terms], float)
         for row, score in enumerate(scores_of(about["intercept"], weights, covers, dataset.n_rows).tolist()):

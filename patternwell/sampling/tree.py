@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from patternwell.bits import resized
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import wide
 from patternwell.sampling.cells import CELL, SHARE, SLOT, Plan, Scratch, make_scratch, row_root, set_bound
@@ -94,19 +95,13 @@ class Tree:
         slack = min(1.5, self._max_bytes / needed)
         if cells > len(room.cells):
             cells = int(cells * slack)
-            self._queue = _resized(self._queue, cells)
-            room = room._replace(**{name: _resized(getattr(room, name), cells) for name in Plan._fields[:3]})
+            self._queue = resized(self._queue, cells)
+            room = room._replace(**{name: resized(getattr(room, name), cells) for name in Plan._fields[:3]})
         if members > len(room.members):
             members = int(members * slack)
-            room = room._replace(members=_resized(room.members, members), counts=_resized(room.counts, members))
+            room = room._replace(members=resized(room.members, members), counts=resized(room.counts, members))
         self._room = room
         return True
-
-
-def _resized(array: np.ndarray, length: int) -> np.ndarray:
-    larger = np.zeros((length, *array.shape[1:]), array.dtype)
-    larger.reshape(-1).view(np.uint8)[: array.nbytes] = array.reshape(-1).view(np.uint8)  # records copy slowly
-    return larger
 
 
 @borrowing

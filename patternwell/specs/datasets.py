@@ -9,8 +9,10 @@ from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Label, Spec
 from patternwell.specs.columns import Column, DecimalMark
 
-Format = Literal["auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json"]
-Kind = Literal["itemsets"]
+Format = Literal[
+    "auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json", "gspan", "tu", "smiles", "sdf", "sequences"
+]
+Kind = Literal["itemsets", "graphs", "sequences"]
 
 #: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
 READER_VERSION = 1
@@ -62,7 +64,7 @@ class ReadSpec(Spec):
     group_by: Label | None = None
     """For `orders`: the column that says which order a line belongs to."""
     item_column: Label | None = None
-    """For `orders`: the column with the item."""
+    """For `orders`: the column with the item. For `smiles`: the one with the molecule."""
     header: bool | None = None
     """Whether the first row names the columns. By default, the cells decide."""
     ignore: Annotated[list[Label], _Listed] = []
@@ -145,7 +147,7 @@ class DatasetInfo(Spec):
     n_rows: int
     """The number of rows."""
     n_items: int
-    """The number of distinct items."""
+    """The number of distinct items; of graphs, vertex labels."""
     n_entries: int
     """The number of item occurrences in all rows."""
     max_row_length: int

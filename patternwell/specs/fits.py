@@ -37,7 +37,9 @@ class FitSpec(Spec):
     positive_class: Label | None = None
     """The class that a positive score stands for. Of two classes: 1, true or yes, else the rarer."""
     max_length: int = Field(3, ge=1, le=50)
-    """The most items in a pattern."""
+    """The most items in a pattern; for graphs, edges."""
+    min_length: int | None = Field(None, ge=0, le=1)
+    """For graphs: 1 by default, and 0 admits single vertices."""
     min_support: int = Field(1, ge=1, le=10**9)
     """The fewest rows that contain a pattern."""
     n_lambdas: int | None = Field(None, ge=1, le=MAX_GRID, examples=[100])
@@ -61,11 +63,17 @@ class FitSpec(Spec):
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
         if info.target is None:
             raise InvalidSpec(
-                "A fit needs a target, and the dataset has none. Upload it with `target`.", param="dataset"
+                "A fit needs a target, and the dataset has none. Upload it with `target` or `labels`.", param="dataset"
             )
         loss = self.loss or _default_loss(info.target, self.positive_class)
         positive = _positive_class(info.target, loss, self.positive_class)
         filled: dict[str, Any] = {"loss": loss, "positive_class": positive, "cv": self._folds(info, positive)}
+        if info.kind == "graphs":
+            filled["min_length"] = 1 if self.min_length is None else self.min_length
+        elif self.min_length is not None:
+            raise InvalidSpec(
+                f"min_length is for graphs. A fit on {info.kind} takes max_length and min_support.", param="min_length"
+            )
         if self.lambdas is None:
             filled |= {"n_lambdas": self.n_lambdas or 100, "lambda_min_ratio": self.lambda_min_ratio or 0.01}
         elif self.n_lambdas or self.lambda_min_ratio:

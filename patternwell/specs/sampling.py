@@ -78,7 +78,9 @@ class DistributionSpec(Spec):
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
         if info.kind != "itemsets":
-            raise InvalidSpec(f"Sampling needs itemsets. A dataset of {info.kind} takes fits.", param="dataset")
+            raise InvalidSpec(
+                f"Sampling needs itemsets. A dataset of {info.kind} takes fits: POST /v1/fits.", param="dataset"
+            )
         distribution, constraints = self.distribution, self.constraints
         if isinstance(distribution, Mixture):
             singles = [component.distribution for component in distribution.mixture]

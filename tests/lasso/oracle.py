@@ -1,4 +1,4 @@
-"""The explicit pattern matrix, solved by SciPy's L-BFGS-B. It shares no code with the product."""
+"""The explicit pattern matrix, solved by SciPy's L-BFGS-B. The solver shares no code with the product."""
 
 from itertools import combinations
 
@@ -6,6 +6,11 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
+
+from patternwell.lasso.columns import only_intercept, renewed
+from patternwell.lasso.languages import LANGUAGES, stored
+from patternwell.lasso.rule import Search
+from patternwell.specs.fits import FitSpec
 
 LOSSES = ["squared", "squared_hinge", "logistic"]
 
@@ -81,3 +86,15 @@ def random_problem(loss, seed=0, n_rows=70, n_items=8):
     cells = rng.random((n_rows, n_items)) < np.linspace(0.6, 0.15, n_items)
     rows = [[*map(str, np.flatnonzero(row)), *["twin"] * int(row[0])] for row in cells]
     return rows, response(loss, 2.0 * (cells[:, 0] & cells[:, 1]) - 1.5 * (cells[:, 2] & cells[:, 3]), rng)
+
+
+def stored_nodes(dataset, **options):
+    """The product's side of a comparison: every node of a stored tree, with nothing pruned, and its rows."""
+    tree, n = LANGUAGES[dataset.kind].tree(dataset, FitSpec(**options), 2**30), dataset.n_rows
+    tree.walk(Search(np.ones(n + 64), n, 0.0, 0.0), renewed(only_intercept(n, tree.width), np.zeros(1, int), 9999, 0.0))
+    store, found = tree._store, []
+    for node in range(1, store.counts[stored.NODES]):
+        steps, cover = store.steps[: stored.spell(store, node)], store.covers[store.nodes[node]["cover"]]
+        pattern = np.array([len(steps), *(half for step in steps for half in divmod(step, 2**31))])
+        found.append((tree.describe(pattern), set(store.rows[cover["start"] :][: cover["size"]].tolist())))
+    return found

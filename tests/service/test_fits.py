@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import numpy as np
+import polars as pl
 import pytest
 
 import patternwell
@@ -68,3 +69,26 @@ def test_the_command_line_fits_exports_and_predicts(server, tmp_path):
     assert [json.loads(line)["value"] for line in lines] == [
         "quit" if {"i1", "i4"} <= set(row) else "stay" for row in ROWS
     ]
+
+
+def test_a_table_gives_rules_that_take_raw_rows_and_patterns_with_conditions(server):
+    table = "age,town,churn\n" + "".join(f"{20 + k},{'ab'[k % 2]},{'yes' if k >= 40 else 'no'}\n" for k in range(50))
+    dataset = server.upload(table.encode(), target="churn")
+    url = f"/v1/fits/{server.create('fits', dataset=dataset, max_terms=1)['id']}/predictions"
+    old, blank = server.http.post(url, json={"rows": [{"town": "c", "age": 70}, {"age": None}]}).json()["predictions"]
+    assert (old["value"], old["unseen"], old["terms"][0]["text"]) == ("yes", ["town=c"], "age>=60")
+    assert (blank["value"], blank["missing"]) == ("no", ["age"])
+    sample = server.create("samples", dataset=dataset, n=9)
+    stored = pl.read_parquet(server.http.get(f"/v1/samples/{sample['id']}/patterns?format=parquet").content)
+    assert stored.to_dicts() == sample["patterns"]
+    assert [test["column"] for test in sample["patterns"][0]["conditions"]] == ["age", "town"]
+
+
+def test_sequences_with_a_file_of_labels_are_fitted_and_not_sampled(server):
+    files = {"file": b"1 -1 2 -1 -2\n2 -1 1 -1 -2\n" * 5, "labels": b"yes\nno\n" * 5}
+    dataset = server.http.post("/v1/datasets", files=files).json()["id"]
+    assert "fits" in problem(server.post("samples", dataset=dataset), 422, "invalid_spec")["detail"]
+    url = f"/v1/fits/{server.create('fits', dataset=dataset)['id']}"
+    predictions = server.http.post(f"{url}/predictions", json={"rows": [["1", "9", "2"], ["2", "1"]]}).json()
+    assert [prediction["value"] for prediction in predictions["predictions"]] == ["yes", "no"]
+    problem(server.http.get(f"{url}/models/selected/terms/0.svg"), 422, "invalid_spec")

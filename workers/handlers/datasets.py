@@ -12,8 +12,12 @@ from workers.handlers.context import DATASET_FILE, Context
 
 def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     uploads = context.jobs.blobs.uploads(job["id"])
+    labels = uploads / "labels" if (uploads / "labels").exists() else None
     dataset = read(
-        uploads / "file", max_bytes=context.max_file_bytes, **{field: job[field] for field in ReadSpec.model_fields}
+        uploads / "file",
+        labels=labels,
+        max_bytes=context.max_file_bytes,
+        **{field: job[field] for field in ReadSpec.model_fields},
     )
     archive.save(dataset, context.folder / DATASET_FILE)
     context.shelf.keep(job["id"], dataset)

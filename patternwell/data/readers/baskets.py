@@ -105,7 +105,7 @@ def _without_bookkeeping(tokens: Tokens, notes: list[str]) -> Tokens:
 def _refuse_words(source: Delimited) -> None:
     if 2 * sum(" " in row.cells[0] for row in source.start if row.filled) > sum(row.filled for row in source.start):
         raise AmbiguousFile(
-            "The lines hold words but no separator. They could be baskets of words (separator=space), or one item "
-            "each (separator=comma). Say which.",
+            "The lines hold words but no separator. They could be baskets of words (separator=space), sequences of "
+            "words (format=sequences), or one item each (separator=comma). Say which.",
             param="separator",
         )

@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from patternwell.lasso.languages import itemsets
+from patternwell.lasso.languages import itemsets, subgraphs, subsequences
 from patternwell.lasso.languages.interface import Language
 
-LANGUAGES: dict[str, Language[Any]] = {"itemsets": Language(itemsets.ItemsetTree, itemsets.match)}
+LANGUAGES: dict[str, Language[Any]] = {
+    "itemsets": Language(itemsets.ItemsetTree, itemsets.match),
+    "graphs": Language(subgraphs.SubgraphTree, subgraphs.match),
+    "sequences": Language(subsequences.SubsequenceTree, subsequences.match),
+}

@@ -1,0 +1,41 @@
+"""Rows that are sequences of events, each a set of items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.names import number_items, taken_runs, tidy_rows
+from patternwell.specs.datasets import Kind
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sequences(Dataset):
+    """As a `Dataset`, each row is the set of the items in any of its events."""
+
+    event_starts: np.ndarray  # by row
+    item_starts: np.ndarray  # by event
+    events: np.ndarray  # item numbers, ascending within each event
+    kind: ClassVar[Kind] = "sequences"
+
+    @classmethod
+    def from_events(
+        cls, names: Sequence[str], event_starts: np.ndarray, item_starts: np.ndarray, codes: np.ndarray, **fields: Any
+    ) -> "Sequences":
+        items, numbers = number_items(names, codes)
+        item_starts, events = tidy_rows(item_starts, codes, numbers, len(items))
+        own = {"event_starts": event_starts, "item_starts": item_starts, "events": events}
+        return cls.from_codes(items, item_starts[event_starts], events.copy(), **own, **fields)
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self.item_starts.nbytes + self.events.nbytes
+
+    def take(self, rows: np.ndarray) -> Self:
+        event_starts, events = taken_runs(self.event_starts, rows)
+        item_starts, items = taken_runs(self.item_starts, events)
+        return replace(
+            super().take(rows), event_starts=event_starts, item_starts=item_starts, events=self.events[items]
+        )

@@ -1,0 +1,191 @@
+"""Graphs, molecules and sequences."""
+
+import io
+import zipfile
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rdkit import Chem
+
+from patternwell import read
+from patternwell.data import archive
+from patternwell.errors import InvalidFile, PatternwellError
+from tests.data.helpers import labels, lines
+
+
+def graphs(dataset):
+    return [
+        (
+            [dataset.items[label] for label in dataset.vertices[slice(*vertices)]],
+            [(u, v, dataset.edge_labels[label]) for u, v, label in dataset.edges[slice(*edges)]],
+        )
+        for vertices, edges in zip(pairwise(dataset.vertex_starts), pairwise(dataset.edge_starts), strict=True)
+    ]
+
+
+def sequences(dataset):
+    events = [
+        {dataset.items[item] for item in dataset.events[start:end]} for start, end in pairwise(dataset.item_starts)
+    ]
+    return [[event for event in events[start:end] if event] for start, end in pairwise(dataset.event_starts)]
+
+
+def zipped(**parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as packed:
+        for name, content in parts.items():
+            packed.writestr(f"X/X_{name}.txt", lines(content))
+    return file.getvalue()
+
+
+def sdf(*records):
+    return "".join(
+        f"{Chem.MolToMolBlock(Chem.MolFromSmiles(text))}>  <SOL>  (1)\n{value}\n\n$$$$\n" for text, value in records
+    ).encode()
+
+
+EXPECTED = [(["C", "O"], [(0, 1, "=")]), (["N"], [])]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "format"),
+    [
+        (lines("t # 0 1.5 mol / v 7 C / v 2 O / e 2 7 = /  / t # 0 -2 mol / v 7 N / t # -1"), {}, "gspan"),
+        (
+            zipped(
+                A="1, 3 / 3, 1",
+                graph_indicator="1 / 2 / 1",
+                node_labels="C / N / O",
+                edge_labels="= / =",
+                graph_labels="1.5 / -2",
+            ),
+            {},
+            "tu",
+        ),
+        (
+            lines(
+                '{"rows": [{"vertices": ["C", "O"], "edges": [[1, 0, "="]]}, {"vertices": ["N"]}], '
+                '"targets": [1.5, -2]}'
+            ),
+            {},
+            "json",
+        ),
+        (lines("name;smiles;y / formaldehyde;C=O ;1,5 / ammonia;N;-2"), {"target": "y"}, "smiles"),
+        (lines("C=O 1.5 / N -2"), {"format": "smiles", "target": 2}, "smiles"),
+        (sdf(("C=O", 1.5), ("N", -2)), {"target": "SOL"}, "sdf"),
+    ],
+    ids=range(6),
+)
+def test_the_same_graphs_in_every_format(content, options, format, tmp_path):
+    archive.save(read(content, **options), tmp_path / "file")
+    dataset = archive.load(tmp_path / "file")
+    assert (dataset.kind, dataset.format, graphs(dataset), labels(dataset)) == (
+        "graphs",
+        format,
+        EXPECTED,
+        ["1.5", "-2"],
+    )
+    assert graphs(dataset.take(np.array([False, True]))) == EXPECTED[1:]
+
+
+def test_graphs_with_no_edge_no_vertex_and_no_label_stay_rows():
+    dataset = read(lines("t # 0 / t # 1 / v 0 / t # 2 / v a / v b / e a b / e b b"))
+    assert (graphs(dataset), dataset.target) == ([([], []), (["*"], []), (["*", "*"], [(0, 1, "*")])], None)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (
+            "@ITEM=1=tea / 1 -1 3 2 -1 -2 / @ITEM=2=jam / @ITEM=-1=| / 2 -1  1 -1 -2 / @ITEM=3=oat",
+            {"labels": b"a\r\nb\r\n"},
+        ),
+        ("a <0> tea -1 <5> oat jam -1 -2 / b jam -1 tea -2", {"target": 1}),
+        ("tea -1 oat jam -1 -2 a / jam -1 tea -1 -2 b", {"target": -1}),
+        ('{"rows": [["tea", ["oat", "jam", "oat"]], ["jam", "tea"]], "targets": ["a", "b"]}', {}),
+    ],
+)
+def test_the_same_sequences_in_every_format(content, options, tmp_path):
+    archive.save(read(lines(content), **options), tmp_path / "file")
+    dataset = archive.load(tmp_path / "file")
+    assert (sequences(dataset), labels(dataset)) == ([[{"tea"}, {"jam", "oat"}], [{"jam"}, {"tea"}]], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [("a\tx y x / b\ty", {}), ("a,x,y,x / b,y", {"target": 1}), ("x y  x / y", {"labels": b"a\nb"})],
+)
+def test_token_lines(content, options):
+    dataset = read(lines(content), format="sequences", **options)
+    assert (sequences(dataset), labels(dataset)) == ([[{"x"}, {"y"}, {"x"}], [{"y"}]], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "line"),
+    [
+        (lines("t # 0 / v 0 a / e 0 1 x"), {}, 3),
+        (lines("t # 0 / v 0 a / t # 1 / v 1 a / e 0 1 x"), {}, 5),
+        (lines("t # 0 / v 0 a / v 0 b"), {}, 3),
+        (lines("t # 0 / v 0 a / v 1 a / e 0 1 x / e 1 0 y"), {}, 5),
+        (lines("t # 0 1 / t # 1"), {}, 2),
+        (lines("v 0 a"), {"format": "gspan"}, 1),
+        (zipped(A="1, 2 / 2, 9", graph_indicator="1 / 1"), {}, 2),
+        (zipped(A="1, 2", graph_indicator="1 / 2"), {}, 1),
+        (lines("smiles,y / CC,1 /  / C(C,2"), {}, 4),
+        (lines("smiles,y / CC,1 / ,2"), {}, 3),
+        (lines("smiles,y / CC,1 / C C,2"), {}, 3),
+        (sdf(("N", 1)) + b"broken\n$$$$\n", {}, 11),
+        (sdf(("N", 1), ("O", "")), {"target": "SOL"}, 11),
+        (lines("1 -1 -2 / 1 -1 -2 3 -1 -2"), {}, 2),
+        (lines("1 -1 -2 / 2 -1 -2 / 3 -1 -2"), {"labels": b"a\n\nb"}, 2),
+        (lines("1 -1 -2 / 2 -1 -2"), {"labels": b"a"}, None),
+    ],
+    ids=range(16),
+)
+def test_an_error_names_the_line(content, options, line):
+    with pytest.raises(InvalidFile) as caught:
+        read(content, **options)
+    assert caught.value.line == line
+
+
+@given(st.lists(st.lists(st.sets(st.integers(0, 30), min_size=1), min_size=1), min_size=1))
+def test_spmf_text_gives_back_its_sequences(rows):
+    text = "\n".join("".join(" ".join(map(str, event)) + " -1 " for event in row) + "-2" for row in rows)
+    assert sequences(read(text.encode())) == [[set(map(str, event)) for event in row] for row in rows]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "t # 0",
+                "t # 0 1",
+                "v 0 a",
+                "v 1 b",
+                "e 0 1 x",
+                "e 1",
+                "v",
+                "-1",
+                "-2",
+                "1",
+                "1:1",
+                " ",
+                "\n",
+                "\n",
+                ",",
+                "\t",
+            ]
+        ),
+        max_size=14,
+    ),
+    st.sampled_from(
+        ["gspan", "sequences", "tu", "sdf", "smiles", "arff", "libsvm", "orders", "table", "baskets", "fimi", "json"]
+    ),
+)
+def test_any_text_in_any_format_gives_a_dataset_or_a_clear_error(words, format):
+    try:
+        assert read("".join(words).encode(), format=format).n_rows > 0
+    except PatternwellError as error:
+        assert error.status == 422  # noqa: PT017
