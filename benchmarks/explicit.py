@@ -23,8 +23,8 @@ def all_columns(dataset: Any, spec: FitSpec, most: int) -> np.ndarray:
     return found.bits[1 : found.counts[columns.USED]]
 
 
-def adelie_path(bits: np.ndarray, y: np.ndarray, loss: str, lambdas: np.ndarray) -> float:
-    """Solve at adelie's default tolerance, which is looser than the product's. Returns the last objective."""
+def adelie_path(bits: np.ndarray, y: np.ndarray, loss: str, lambdas: np.ndarray, tol: float) -> float:
+    """Returns the last objective. adelie's `tol` bounds the change in one pass, and is 1e-7 by default."""
     import adelie
     from scipy.sparse import csc_matrix
 
@@ -36,7 +36,13 @@ def adelie_path(bits: np.ndarray, y: np.ndarray, loss: str, lambdas: np.ndarray)
     family = adelie.glm.gaussian(y) if loss == "squared" else adelie.glm.binomial((y + 1) / 2)
     with warnings.catch_warnings(action="ignore"):
         state = adelie.grpnet(
-            adelie.matrix.sparse(matrix), family, lmda_path=lambdas / n, early_exit=False, progress_bar=False
+            adelie.matrix.sparse(matrix),
+            family,
+            lmda_path=lambdas / n,
+            early_exit=False,
+            tol=tol,
+            irls_tol=tol,
+            progress_bar=False,
         )
     w = state.betas[-1].toarray().ravel()
     f = matrix[:, w != 0] @ w[w != 0] + state.intercepts[-1]

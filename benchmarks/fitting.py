@@ -87,7 +87,7 @@ def ours(workload: Workload, shared: Path) -> tuple[float, float, float, Any]:
     return measured(lambda: patternwell.fit(dataset, **workload.options).path)
 
 
-def theirs(workload: Workload, shared: Path, lambdas: np.ndarray) -> tuple[float, float, float, Any]:
+def theirs(workload: Workload, shared: Path, lambdas: np.ndarray, tol: float) -> tuple[float, float, float, Any]:
     import adelie  # noqa: F401
 
     from benchmarks.explicit import adelie_path, all_columns
@@ -95,13 +95,14 @@ def theirs(workload: Workload, shared: Path, lambdas: np.ndarray) -> tuple[float
 
     dataset = warm(workload, shared)
     spec, y = FitSpec.parse(workload.options), response(dataset, workload.loss)
-    return measured(lambda: adelie_path(all_columns(dataset, spec, workload.columns), y, workload.loss, lambdas))
+    return measured(lambda: adelie_path(all_columns(dataset, spec, workload.columns), y, workload.loss, lambdas, tol))
 
 
 def library(workloads: list[Workload], shared: Path) -> None:
+    """The explicit route runs at adelie's default tolerance, and again as tight as it takes to match our 1e-8."""
     print_header(
-        *("Workload", "Loss", "Ours, s", "Peak (added) MB", "Ratio to C++", "Explicit, s", "Its peak (added) MB"),
-        *("Ratio to explicit", "Its excess objective"),
+        *("Workload", "Loss", "Ours, s", "Peak (added) MB", "Ratio to C++"),
+        *("Explicit, loose, s", "Its peak (added) MB", "Ratio", "Explicit, to 1e-8, s", "Ratio"),
     )
     for workload in workloads:
         seconds, peak, added, path = apart(ours, workload, shared)
@@ -110,12 +111,15 @@ def library(workloads: list[Workload], shared: Path) -> None:
             f"{peak:.0f} ({added:.0f})",
             workload.authors_seconds / seconds if workload.authors_seconds else "",
         ]
-        if workload.columns:
-            slow, peak, added, objective = apart(
-                theirs, workload, shared, np.array([point["lambda"] for point in path])
-            )
-            row += [slow, f"{peak:,.0f} ({added:,.0f})", slow / seconds, f"{objective / path[-1]['objective'] - 1:.0e}"]
-        print_row(workload.name.replace("_", " "), workload.loss, *row, *[""] * (7 - len(row)))
+        lambdas = np.array([point["lambda"] for point in path])
+        for tol in 10.0 ** -np.array([7, 10, 11, 12, 13, 14]) if workload.columns else ():
+            slow, peak, added, objective = apart(theirs, workload, shared, lambdas, tol)
+            if len(row) == 3:
+                row += [slow, f"{peak:,.0f} ({added:,.0f})", slow / seconds]
+            if objective / path[-1]["objective"] - 1 <= 1e-8:
+                row += [slow, slow / seconds]
+                break
+        print_row(workload.name.replace("_", " "), workload.loss, *row, *[""] * (8 - len(row)))
 
 
 def answers(workloads: list[Workload], shared: Path) -> None:

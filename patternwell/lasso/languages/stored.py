@@ -105,15 +105,18 @@ class StoredTree:
             if size >= len(getattr(store, name))
         }
         larger: dict[str, Any] = {name: resized(getattr(store, name), size + 1) for name, size in sizes.items()}
-        store = store._replace(**larger)
-        cover_table, child_table = (
-            np.full(2 << len(one).bit_length(), -1, np.int32) for one in (store.covers, store.children)
-        )
-        self._store = store = store._replace(cover_table=cover_table, child_table=child_table)
+        larger["child_table"] = _empty_table(larger.get("children", store.children))
+        if "covers" in larger:
+            larger["cover_table"] = _empty_table(larger["covers"])
+        self._store = store = store._replace(**larger)
         counts[CHILDREN] = counts[NOTES] = 0
         counts[FROZEN] |= 2 * sum(array.nbytes for array in store[:3]) > self._max_bytes
-        if not counts[FROZEN]:
+        if "covers" in larger and not counts[FROZEN]:
             _index_covers(store)
+
+
+def _empty_table(entries: np.ndarray) -> np.ndarray:
+    return np.full(2 << len(entries).bit_length(), -1, np.int32)
 
 
 def steps_of(pattern: np.ndarray) -> list[int]:
@@ -159,16 +162,8 @@ def _visit(store: Store, search: Search, columns: Columns, node: int) -> bool:
     """Offer the node if it is wanted. Returns whether to go below it."""
     cover, depth = store.covers[store.nodes[node].cover], store.nodes[node].depth
     if cover.walk != store.counts[WALK]:
-        positive = negative = 0.0
-        for row in store.rows[cover.start : cover.start + cover.size]:
-            theta = search.theta[np.uint32(row)]
-            positive, negative = positive + max(theta, 0.0), negative + max(-theta, 0.0)
-        cover.positive, cover.negative, cover.walk, cover.offered = (
-            positive,
-            negative,
-            store.counts[WALK],
-            store.lengths[1],
-        )
+        cover.positive, cover.negative = _signed_sums(search.theta, store.rows[cover.start : cover.start + cover.size])
+        cover.walk, cover.offered = store.counts[WALK], store.lengths[1]
     score = cover.positive - cover.negative
     if store.lengths[0] <= depth <= cover.offered and wanted(search, columns, score, signed(cover.size)):
         cover.offered = depth  # no longer pattern can stand for this column
@@ -181,6 +176,19 @@ def _visit(store: Store, search: Search, columns: Columns, node: int) -> bool:
     return depth < store.lengths[1] and not prunes_subtree(
         search, level(search, columns), cover.positive, cover.negative, signed(cover.size)
     )
+
+
+@inlined
+def _signed_sums(theta: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """Σθ⁺ and Σθ⁻, four rows to an addition, since each addition must wait for the one before."""
+    total = size = 0.0
+    for at in range(len(rows) // 4):
+        a, b = theta[np.uint32(rows[4 * at])], theta[np.uint32(rows[4 * at + 1])]
+        c, d = theta[np.uint32(rows[4 * at + 2])], theta[np.uint32(rows[4 * at + 3])]
+        total, size = total + ((a + b) + (c + d)), size + ((abs(a) + abs(b)) + (abs(c) + abs(d)))
+    for row in rows[len(rows) // 4 * 4 :]:
+        total, size = total + theta[row], size + abs(theta[row])
+    return (size + total) / 2, (size - total) / 2
 
 
 @inlined
