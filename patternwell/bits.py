@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from patternwell.jit import borrowing, inlined
@@ -40,6 +41,22 @@ def high_product(_: Any, left: Any, right: Any) -> Any:
         return builder.trunc(builder.lshr(product, double(64)), ir.IntType(64))
 
     return types.uint64(types.uint64, types.uint64), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Ask for an element of a contiguous array, by its flat index. One that is out of range does no harm."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data, word = context.make_array(array)(context, builder, args[0]).data, ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, word(0), word(3), word(1)],
+        )
+
+    return types.void(array, types.int64), build
 
 
 @inlined

@@ -18,6 +18,8 @@ from patternwell.sampling.cells import (
     Scratch,
     gather,
     make_scratch,
+    rows_between,
+    running_totals,
     set_bound,
     shared_items,
 )
@@ -30,7 +32,7 @@ def anchoring_work(problem: Problem) -> int:
 
 
 def anchored(problem: Problem, root: Plan) -> Plan:
-    members, counts = np.empty_like(root.members), np.empty_like(root.counts)
+    members, counts = np.empty_like(root.members), np.empty_like(root.running)
     size = gather(problem, root, 0, members, counts, np.empty(4 * len(members) + 2, np.int32))
     members, counts = members[:size], counts[:size]
     anchors = np.flatnonzero(counts[:, problem.positives[0]])
@@ -40,15 +42,15 @@ def anchored(problem: Problem, root: Plan) -> Plan:
     cells, shares = np.zeros(len(rows) + 1, CELL), np.zeros((len(rows) + 1, len(problem.sizes)), SHARE)
     for name in ("item", "limit", "included"):
         cells[name] = root.cells[name]
-    cells["size"], cells["anchor"] = size, [-1, *rows]
-    cells["start"][2:] = np.cumsum(lengths + 1)[:-1]
+    cells["size"], cells["end"], cells["anchor"] = size, size, [-1, *rows]
+    cells["roots"][2:] = np.cumsum(lengths + 1)[:-1]
     shares["lacking"] = root.shares["lacking"]
     plan = root._replace(
         cells=cells,
         masks=np.repeat(root.masks, len(cells), axis=0),
         shares=shares,
         members=members,
-        counts=counts,
+        running=running_totals(counts),
         drawn=problem.positives[1:].copy(),
         overlap_roots=np.zeros((int(lengths.sum()) + len(rows), 2)),
     )
@@ -64,7 +66,7 @@ def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.
     for place, item in enumerate(heaviest_first):
         places[item] = place
     ranked = np.empty(len(scratch.items), np.int64)
-    tallies = np.empty((len(scratch.items), portions, 2), np.int64)  # by overlap: all rows, the largest count
+    tallies = np.empty((len(scratch.items), portions), np.int64)  # rows by overlap
     for c in range(1, len(plan.cells)):
         cell = plan.cells[c]
         length, in_tail = shared_items(problem, plan, c, 0, scratch)
@@ -72,7 +74,7 @@ def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.
         for t in range(length):
             ranked[t] = places[scratch.items[t]]
         sort_run(ranked, 0, length)
-        roots, ways, total = plan.overlap_roots[cell.start :], scratch.ways[0], 0.0
+        roots, ways, total = plan.overlap_roots[cell.roots :], scratch.ways[0], 0.0
         weights.start(prior, ways, 0)
         for t in range(length + 1):
             if t:
@@ -89,13 +91,13 @@ def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.
             scratch.picked[0] = plan.members[member]
             overlap = shared_items(problem, plan, c, 1, scratch)[0]
             for portion in range(portions):
-                tallies[overlap, portion, 0] += plan.counts[member, portion]
-                tallies[overlap, portion, 1] = max(tallies[overlap, portion, 1], plan.counts[member, portion])
+                tallies[overlap, portion] += rows_between(plan, member, member + 1, portion)
         for portion in range(portions):
             total_root = peak = wide.NOTHING
             for t in range(length + 1):
-                total_root = wide.add(total_root, wide.scaled(wide.load(roots[t]), float(tallies[t, portion, 0])))
-                peak = wide.larger(peak, wide.scaled(wide.load(roots[t]), float(tallies[t, portion, 1])))
+                if tallies[t, portion]:
+                    total_root = wide.add(total_root, wide.scaled(wide.load(roots[t]), float(tallies[t, portion])))
+                    peak = wide.larger(peak, wide.load(roots[t]))
             wide.store(plan.shares[c, portion].total, total_root)
             wide.store(plan.shares[c, portion].peak, peak)
         set_bound(problem, plan, c, (float(copies[c - 1]), 0.0))

@@ -30,8 +30,10 @@ CELL = np.dtype(
             "exact",
             np.int32,
         ),  # 1 if all the cell's rows hold all its open items, so that the bound is its weight
-        ("start", np.int64),  # a split cell's place in `members`; an anchored cell's in `overlap_roots`
-        ("size", np.int64),  # how many members it has; before the split, at most
+        ("start", np.int32),  # `members[start:end]` lists its rows, perhaps among others that lack `item`
+        ("end", np.int32),
+        ("size", np.int32),  # how many of those are its own
+        ("roots", np.int32),  # an anchored cell's place in `overlap_roots`
         ("included", *_WIDE),  # the prior of X
         ("bound", *_WIDE),  # 0 once it is split
         ("scale", *_WIDE),  # Π_i peak: the unit in which the roots of a tuple are multiplied
@@ -41,8 +43,8 @@ CELL = np.dtype(
 #: What a cell knows of one portion of the rows.
 SHARE = np.dtype(
     [
-        ("total", *_WIDE),  # Σ count·root over the parent's members
-        ("peak", *_WIDE),  # the largest term of that sum
+        ("total", *_WIDE),  # the sum of its rows' roots
+        ("peak", *_WIDE),  # the largest of them
         ("start", np.int64),  # its table's place in `slots`
         ("size", np.int32),  # 0 for no table
         ("lacking", np.int32),  # no pattern of the cell is missing from more of the portion's rows
@@ -57,8 +59,8 @@ class Plan(NamedTuple):
     cells: np.ndarray
     masks: np.ndarray  # [cell, word]
     shares: Any  # [cell, portion]
-    members: np.ndarray  # for each split cell, one row for each set of its rows that agree on the open items
-    counts: np.ndarray  # [member, portion]: how many rows it stands for
+    members: np.ndarray  # lists of rows, in which one row stands for all that agree with it on the open items
+    running: np.ndarray  # [member, portion]: how many rows the members before it stand for, modulo 2^32
     drawn: np.ndarray  # the portion of each row that a proposal draws
     overlap_roots: np.ndarray  # for anchored cells: a row's root by the items that it shares with the anchor
     choices: np.ndarray  # the alias table over the cells
@@ -76,14 +78,9 @@ class Scratch(NamedTuple):
     ways: np.ndarray  # V of `weights`, after each item
     pattern_head: np.ndarray
     pattern_tail: np.ndarray
-    history: np.ndarray  # of CFTP
     supports: np.ndarray  # by class
     block: np.ndarray
-    tally: np.ndarray
-
-
-#: Entries of `Scratch.tally`. Work is counted in units of about a nanosecond, and never timed.
-STEPS, WORK, THINNING_WORK = range(3)
+    thinning: np.ndarray  # one number: the work spent on it. Work is counted in units of about a nanosecond.
 
 
 def make_scratch(problem: Problem, whole_table: bool = False) -> Scratch:
@@ -96,11 +93,20 @@ def make_scratch(problem: Problem, whole_table: bool = False) -> Scratch:
         np.zeros((longest if whole_table else 1, problem.prior.top + 2, 2)),
         np.zeros(words, np.uint64),
         np.zeros(longest + 1, np.int32),
-        np.zeros((512, 2)),
         np.zeros(len(problem.portions), np.int64),
         np.zeros(BLOCK, np.uint64),
-        np.zeros(3, np.int64),
+        np.zeros(1, np.int64),
     )
+
+
+def running_totals(counts: np.ndarray) -> np.ndarray:
+    return np.cumulative_sum(counts, axis=0, dtype=np.int32, include_initial=True)
+
+
+@inlined
+def rows_between(plan: Plan, start: int, end: int, portion: int) -> int:
+    """How many rows of a portion the members from `start` to `end` stand for."""
+    return (plan.running[np.uint32(end), portion] - plan.running[np.uint32(start), portion]) & 0xFFFFFFFF
 
 
 @inlined
@@ -125,7 +131,7 @@ def row_root(problem: Problem, plan: Plan, c: int, row: int, scratch: Scratch) -
     scratch.picked[0] = row
     sizes = shared_items(problem, plan, c, 1, scratch)
     if plan.cells[c].anchor >= 0:
-        return load(plan.overlap_roots[plan.cells[c].start + sizes[0]])
+        return load(plan.overlap_roots[plan.cells[c].roots + sizes[0]])
     return root(shared_weight(problem, plan, c, sizes, scratch), len(plan.drawn))
 
 
@@ -150,13 +156,12 @@ def gather(problem: Problem, plan: Plan, c: int, members: np.ndarray, counts: np
     `seen` is room for a hash table, of four times the cell's size.
     """
     rows, cell, mask = problem.rows, plan.cells[c], plan.masks[c]
-    parent = plan.cells[cell.parent]
     bits = 1
     while 1 << bits < 2 * cell.size:
         bits += 1
     seen[: 1 << bits] = -1
     found = 0
-    for member in range(parent.start, parent.start + parent.size):
+    for member in range(cell.start, cell.end):
         row = plan.members[member]
         if not holds(rows, row, cell.item):
             continue
@@ -175,7 +180,7 @@ def gather(problem: Problem, plan: Plan, c: int, members: np.ndarray, counts: np
                 counts[found, portion] = 0
             found += 1
         for portion in range(counts.shape[1]):
-            counts[seen[at], portion] += plan.counts[member, portion]
+            counts[seen[at], portion] += rows_between(plan, member, member + 1, portion)
     return found
 
 

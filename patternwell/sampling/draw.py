@@ -1,21 +1,37 @@
-"""The two steps together, and the exact rejection that enforces what no cell's bound can."""
+"""The two steps together, and the exact rejection that enforces what no cell's bound can.
 
-from typing import NamedTuple
+The chains of several patterns take turns, so that their reads of memory overlap. Each has its own random
+numbers and its own count of work, so no pattern depends on the others.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from patternwell.data.index import Index, count_support
 from patternwell.jit import borrowing, inlined
-from patternwell.sampling.cells import THINNING_WORK, WORK, Plan, Scratch, make_scratch
+from patternwell.sampling.cells import Plan, Scratch, make_scratch
 from patternwell.sampling.enumeration import look_up
+from patternwell.sampling.lookahead import AHEAD, look_ahead
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.randomness import pattern_key, seek, uniform
-from patternwell.sampling.step1 import cftp
+from patternwell.sampling.step1 import MAX_HISTORY, step_back, step_work
 from patternwell.sampling.step2 import draw_pattern
 from patternwell.sampling.weights import PRODUCT
 
 #: Step 1 has the runs of random words from 1 up. Step 2 has one run, counted down from here, for each attempt.
 _LAST_RUN = 2**30 - 1
+_WINDOW = 32
+#: A chain that has done this much goes on alone, so that a hopeless request meets the work limit only once.
+_LONG_WORK = 2**18
+_CHAIN = np.dtype(
+    [
+        ("key", np.uint64, (2,)),
+        *((name, np.int64) for name in ("steps", "attempts", "depth", "length", "work", "thinning")),
+    ]
+)
+#: Entries of `Desk.tally`, over the patterns drawn.
+STEPS, WORK, THINNING_WORK = range(3)
 
 
 class Request(NamedTuple):
@@ -25,13 +41,34 @@ class Request(NamedTuple):
     slice_work: int  # return between patterns after this much
 
 
+class Desk(NamedTuple):
+    """Working memory for a block of patterns."""
+
+    scratch: Scratch
+    chains: Any  # `length` is 0 until the pattern is drawn
+    histories: np.ndarray
+    patterns: np.ndarray
+    window: np.ndarray  # the chains that take turns
+    ahead: Any
+    tally: np.ndarray
+
+
+def make_desk(problem: Problem, block: int = 256) -> Desk:
+    block = max(min(block, 2**20 // max_length(problem)), 1)
+    return Desk(
+        make_scratch(problem, whole_table=problem.prior.kind == PRODUCT),
+        np.zeros(block, _CHAIN),
+        np.empty((block, MAX_HISTORY + 4, 2)),  # not a power of two, or all would compete for one set of the cache
+        np.empty((block, max_length(problem)), np.int32),
+        np.zeros(_WINDOW, np.int64),
+        np.zeros(_WINDOW, AHEAD),
+        np.zeros(3, np.int64),
+    )
+
+
 @inlined
 def rejects(problem: Problem) -> bool:
     return problem.min_support > 1 or len(problem.negatives) > 0
-
-
-def drawing_scratch(problem: Problem) -> Scratch:
-    return make_scratch(problem, whole_table=problem.prior.kind == PRODUCT)
 
 
 @inlined
@@ -41,55 +78,102 @@ def max_length(problem: Problem) -> int:
 
 @borrowing
 def draw(
-    problem: Problem,
-    plan: Plan,
-    index: Index,
-    request: Request,
-    ends: np.ndarray,
-    items: np.ndarray,
-    scratch: Scratch,
+    problem: Problem, plan: Plan, index: Index, request: Request, ends: np.ndarray, items: np.ndarray, desk: Desk
 ) -> tuple[int, bool]:
     """Append patterns to `items` from `ends[0]` on, and their ends to `ends`, while work and room last.
 
     Returns how many were drawn, and whether the next one met its work limit.
     """
-    tally, checked = scratch.tally, rejects(problem)
+    tally, done = desk.tally, 0
     pause = tally[WORK] + tally[THINNING_WORK] + request.slice_work
-    for done, position in enumerate(request.positions):
-        work, out = tally[WORK] + tally[THINNING_WORK], items[ends[done] :]
-        if work > pause or len(out) < max_length(problem):
-            return done, False
-        key, step, run, limit = pattern_key(request.seed, position), 1, _LAST_RUN, work + request.pattern_work
-        while True:  # a rejection starts step 1 afresh; repeating step 2 alone would bias the draw
-            if len(plan.tuples):
-                c, sizes, step = -(tally[WORK] > limit), look_up(problem, plan, key, step, scratch), step + 1
-            else:
-                (c, sizes), step = cftp(problem, plan, key, step, limit, scratch)
-            if c < 0:
+    while tally[WORK] + tally[THINNING_WORK] <= pause:
+        size = min(len(desk.chains), len(request.positions) - done, (len(items) - ends[done]) // max_length(problem))
+        if not size:
+            break
+        for at, chain in enumerate(desk.chains[:size]):
+            chain.key[0], chain.key[1] = pattern_key(request.seed, request.positions[done + at])
+            chain.steps = chain.attempts = chain.depth = chain.length = chain.work = chain.thinning = 0
+        _draw_block(problem, plan, index, size, request.pattern_work, desk)
+        for at, chain in enumerate(desk.chains[:size]):
+            if not chain.length:
                 return done, True
-            seek(scratch.random, key, run)
-            length, run = draw_pattern(problem, plan, c, sizes, scratch, out), run - 1
-            if not checked or plan.cells[c].exact:
-                break
-            if uniform(scratch.random) < _acceptance(problem, plan, c, index, out[:length], scratch):
-                break
-        ends[done + 1] = ends[done] + length
-    return len(request.positions), False
+            out = items[ends[done] :]
+            for k in range(chain.length):
+                out[k] = desk.patterns[at, k]
+            ends[done + 1], done = ends[done] + chain.length, done + 1
+            tally[STEPS] += chain.steps
+            tally[WORK] += chain.work
+            tally[THINNING_WORK] += chain.thinning
+    return done, False
 
 
 @borrowing
-def _acceptance(problem: Problem, plan: Plan, c: int, index: Index, pattern: np.ndarray, scratch: Scratch) -> float:
+def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, max_work: int, desk: Desk) -> None:
+    """Ends early if the first unfinished chain has passed `max_work`."""
+    window, waiting, started = desk.window, 0, 0
+    while True:
+        while waiting < _WINDOW and started < size:
+            window[waiting], waiting, started = started, waiting + 1, started + 1
+        first = desk.chains[window[0]]
+        if not waiting or first.work + first.thinning > max_work:
+            return
+        sharing = 1 if first.work + first.thinning > min(_LONG_WORK, max_work >> 6) else waiting
+        turns = min(_WINDOW // sharing, 2 + first.steps)
+        for at in range(sharing):
+            chain = desk.chains[window[at]]
+            for turn in range(turns):
+                seek(desk.ahead[at * turns + turn].start, (chain.key[0], chain.key[1]), chain.steps + 1 + turn)
+        look_ahead(problem, plan, desk.ahead[: sharing * turns])
+        left = 0
+        for at in range(waiting):
+            chain = desk.chains[window[at]]
+            for _ in range(turns if at < sharing else 0):
+                if chain.length or chain.work + chain.thinning > max_work:
+                    break
+                _advance(problem, plan, index, window[at], desk)
+            window[left], left = window[at], left + (not chain.length)
+        waiting = left
+
+
+@inlined
+def _advance(problem: Problem, plan: Plan, index: Index, at: int, desk: Desk) -> None:
+    """One step of step 1, and step 2 if that coalesces.
+
+    A rejected pattern starts step 1 afresh. Repeating step 2 alone would bias the draw.
+    """
+    chain, scratch = desk.chains[at], desk.scratch
+    key, chain.steps, scratch.thinning[0] = (chain.key[0], chain.key[1]), chain.steps + 1, 0
+    if len(plan.tuples):
+        c, sizes = 0, look_up(problem, plan, key, chain.steps, scratch)
+    else:
+        (c, sizes), chain.depth = step_back(problem, plan, key, chain.steps, desk.histories[at], chain.depth, scratch)
+    chain.work, chain.thinning = chain.work + step_work(problem), chain.thinning + scratch.thinning[0]
+    if c < 0:
+        return
+    seek(scratch.random, key, _LAST_RUN - chain.attempts)
+    length, chain.attempts = draw_pattern(problem, plan, c, sizes, scratch, desk.patterns[at]), chain.attempts + 1
+    if rejects(problem) and not plan.cells[c].exact:
+        counting = count_support(index, desk.patterns[at, :length], scratch.supports, scratch.block)
+        chain.work += 100 + 4 * length + counting
+        if uniform(scratch.random) >= _acceptance(problem, plan, c, scratch.supports):
+            return
+    chain.length = length
+
+
+@inlined
+def _acceptance(problem: Problem, plan: Plan, c: int, by_class: np.ndarray) -> float:
     """0 below the minimum support, else the negative factors as a fraction of what the cell's bound allows."""
-    scratch.tally[WORK] += 100 + 4 * len(pattern) + count_support(index, pattern, scratch.supports, scratch.block)
-    chance = 1.0 if _support(problem, 0, scratch) >= problem.min_support else 0.0
+    chance = 1.0 if portion_support(problem, 0, by_class) >= problem.min_support else 0.0
     for portion in problem.negatives:
-        chance *= (problem.sizes[portion] - _support(problem, portion, scratch)) / plan.shares[c, portion].lacking
+        chance *= (problem.sizes[portion] - portion_support(problem, portion, by_class)) / plan.shares[
+            c, portion
+        ].lacking
     return chance
 
 
-@borrowing
-def _support(problem: Problem, portion: int, scratch: Scratch) -> int:
+@inlined
+def portion_support(problem: Problem, portion: int, by_class: np.ndarray) -> int:
     total = 0
-    for group, support in enumerate(scratch.supports):
+    for group, support in enumerate(by_class):
         total += support * problem.portions[group, portion]
     return total

@@ -7,7 +7,7 @@ import numpy as np
 from patternwell.errors import MemoryLimit
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import wide
-from patternwell.sampling.cells import STEPS, WORK, Plan, Scratch, make_scratch, shared_items, shared_weight
+from patternwell.sampling.cells import Plan, Scratch, make_scratch, shared_items, shared_weight
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.randomness import Key, seek, uniform
 
@@ -15,8 +15,8 @@ MAX_TUPLES = 2**26
 
 
 def enumerated(problem: Problem, root: Plan) -> Plan:
-    """Here `members` lists each factor's rows in turn, and `counts` holds where each list starts and its size."""
-    lists = [np.flatnonzero(root.counts[:, portion]) for portion in root.drawn]
+    """Here `members` lists each factor's rows in turn, and `running` holds where each list starts and its size."""
+    lists = [np.flatnonzero(np.diff(root.running[:, portion])) for portion in root.drawn]
     sizes = [len(rows) for rows in lists]
     if (n_tuples := math.prod(sizes)) > MAX_TUPLES:
         raise MemoryLimit(
@@ -27,7 +27,7 @@ def enumerated(problem: Problem, root: Plan) -> Plan:
     plan = root._replace(
         cells=root.cells.copy(),
         members=np.concatenate(lists).astype(np.int32),
-        counts=np.column_stack([np.cumsum(sizes) - sizes, sizes]).astype(np.int32),
+        running=np.column_stack([np.cumsum(sizes) - sizes, sizes]).astype(np.int32),
         tuples=np.empty(n_tuples),
     )
     _list_weights(problem, plan, make_scratch(problem))
@@ -37,8 +37,8 @@ def enumerated(problem: Problem, root: Plan) -> Plan:
 @inlined
 def _open_tuple(problem: Problem, plan: Plan, number: int, scratch: Scratch) -> tuple[int, int]:
     for factor in range(len(plan.drawn)):
-        number, at = divmod(number, plan.counts[factor, 1])
-        scratch.picked[factor] = plan.members[plan.counts[factor, 0] + at]
+        number, at = divmod(number, plan.running[factor, 1])
+        scratch.picked[factor] = plan.members[plan.running[factor, 0] + at]
     return shared_items(problem, plan, 0, len(plan.drawn), scratch)
 
 
@@ -64,8 +64,6 @@ def _list_weights(problem: Problem, plan: Plan, scratch: Scratch) -> None:
 def look_up(problem: Problem, plan: Plan, key: Key, step: int, scratch: Scratch) -> tuple[int, int]:
     """Draw a tuple by its weight, and intersect its rows."""
     seek(scratch.random, key, step)
-    scratch.tally[STEPS] += 1
-    scratch.tally[WORK] += 300
     point, low, high = uniform(scratch.random) * plan.tuples[-1], 0, len(plan.tuples) - 1
     while low < high:
         middle = (low + high) >> 1

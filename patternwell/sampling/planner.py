@@ -14,11 +14,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index
 from patternwell.sampling import wide
 from patternwell.sampling.anchors import anchored, anchoring_work
-from patternwell.sampling.cells import SLOT, STEPS, WORK, Plan
-from patternwell.sampling.draw import Request, draw, drawing_scratch, max_length, rejects
+from patternwell.sampling.cells import SLOT, Plan
+from patternwell.sampling.draw import STEPS, WORK, Request, draw, make_desk, max_length, rejects
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.step1 import step_work
-from patternwell.sampling.tables import tabulated, total_bound
+from patternwell.sampling.tables import Budget, choose_tables, tabulated, total_bound
 from patternwell.sampling.tree import Tree, single_cell
 
 
@@ -32,6 +32,8 @@ _PILOT_SEED, _PILOT_DRAWS, _TRUSTED_DRAWS = 2**62, 64, 12
 _ANCHORING_STEPS = 50
 #: Steps fall about as the square root of the planning work, so planning should cost half as much as drawing.
 _PLANNING_SHARE = 0.5
+#: The larger a plan, the longer each step waits for memory.
+_WAIT_PER_MB, _LONGEST_WAIT = 3, 200
 
 
 class _Price(NamedTuple):
@@ -43,48 +45,23 @@ class _Price(NamedTuple):
 
     def at(self, plan: Plan) -> "_Price":
         bound = total_bound(plan)
-        change = wide.over(bound, self.bound)
+        change = min(wide.over(bound, self.bound), 1e30)
         return _Price(bound, self.steps * change, self.work * change)
+
+
+class _Offer(NamedTuple):
+    """A plan with all the work that its draws would take, and how much of that no splitting can save."""
+
+    work: float
+    least_work: float
+    plan: Plan
+    budget: Budget
 
 
 def paper_plan(problem: Problem) -> Plan:
     """One cell, with its tables."""
     plan = single_cell(problem)
-    return tabulated(problem, plan, 1e30, 2**62, np.inf) if total_bound(plan)[0] else plan
-
-
-def make_plan(problem: Problem, index: Index, dataset: Dataset, draws: int) -> Plan:
-    """A plan for so many draws. Its total bound is 0 if planning proved that no pattern qualifies."""
-    if needs_no_splits(problem):
-        return paper_plan(problem)
-    root, entries = single_cell(problem), len(dataset.indices)
-    max_slots = (24 * 2**20 + 4 * dataset.nbytes) // SLOT.itemsize
-    max_work = 2**31 + 256 * entries
-    tree = Tree(problem, root, max_bytes=32 * 2**20 + 3 * dataset.nbytes)
-    by_rows: Plan | None = None
-    price: _Price | None = None
-    work = 2**16 + 2 * entries
-    while True:
-        plan = tree.plan()
-        if not total_bound(plan)[0]:
-            return plan
-        hard = len(problem.positives) > 1 and (price is None or price.steps > _ANCHORING_STEPS)
-        if hard and by_rows is None and anchoring_work(problem) <= work:
-            by_rows = anchored(problem, single_cell(problem))
-            if not total_bound(by_rows)[0]:
-                return by_rows
-        handicap = 1.0
-        if by_rows is not None:
-            n = len(by_rows.members)  # without tables, an anchored cell scans the rows for each one it draws
-            slowness = 1.0 if n * n <= max_slots else n / 4
-            if wide.over(total_bound(plan), total_bound(by_rows)) > slowness:
-                plan, handicap = by_rows, slowness
-        price = price.at(plan) if price else _pilot(problem, plan, index, work // 4, max_slots)
-        avoidable = price.work * (handicap - 1 / price.steps) * draws if price else np.inf
-        if avoidable * _PLANNING_SHARE <= work or work >= max_work or (price and tree.finished):
-            return tabulated(problem, plan, draws * price.steps if price else 2.0**30, max_slots, max_work)
-        tree.grow(work * 3 // 2)
-        work = max(work * 3 // 2, tree.work)
+    return tabulated(problem, plan, Budget(1e30, 2**62)) if total_bound(plan)[0] else plan
 
 
 def needs_no_splits(problem: Problem) -> bool:
@@ -92,13 +69,55 @@ def needs_no_splits(problem: Problem) -> bool:
     return len(problem.positives) == 1 and not rejects(problem)
 
 
+def make_plan(problem: Problem, index: Index, dataset: Dataset, draws: int) -> Plan:
+    """A plan for so many draws. Its total bound is 0 if planning proved that no pattern qualifies."""
+    if needs_no_splits(problem):
+        return paper_plan(problem)
+    max_bytes, max_work = 60 * 2**20 + 7 * dataset.nbytes, 2**31 + 256 * len(dataset.indices)
+    tree = Tree(problem, single_cell(problem), max_bytes * 3 // 5)
+    by_rows: list[Plan] = []
+    price: _Price | None = None
+    work, least_total = 2**16 + 2 * len(dataset.indices), np.inf
+
+    def offer(plan: Plan, known: _Price) -> _Offer:
+        here = known.at(plan)
+        budget = Budget(draws * here.steps, (max_bytes - tree.nbytes) // (SLOT.itemsize + 1), max_work)
+        _, for_rows, slots = choose_tables(problem, plan, budget)
+        waiting = min(_WAIT_PER_MB * (200 * len(plan.cells) + SLOT.itemsize * slots) / 2**20, _LONGEST_WAIT)
+        return _Offer(
+            draws * (here.work + here.steps * waiting) + for_rows, draws * here.work / here.steps, plan, budget
+        )
+
+    while True:
+        hard = len(problem.positives) > 1 and (not price or price.at(tree.plan()).steps > _ANCHORING_STEPS)
+        if hard and not by_rows and anchoring_work(problem) <= work and total_bound(tree.plan())[0]:
+            by_rows.append(anchored(problem, single_cell(problem)))
+        plans = [tree.plan(), *by_rows]
+        if empty := [plan for plan in plans if not total_bound(plan)[0]]:
+            return empty[0]
+        if not price:
+            tightest = min(plans, key=lambda plan: wide.log(total_bound(plan)))
+            price = _pilot(problem, tightest, index, work // 4, max_bytes // 3 // SLOT.itemsize)
+        if price or work >= max_work:
+            known = price or _Price(total_bound(tightest), 1e6, 1e6 * step_work(problem))
+            best = min((offer(plan, known) for plan in plans), key=lambda one: one.work)
+            enough = (best.work - best.least_work) * _PLANNING_SHARE <= work
+            # More cells can make things worse, as they crowd out the tables. An early round may just be unlucky.
+            worse = tree.work + best.work > least_total * (0.97 if 50 * work > best.work else 1.1)
+            if enough or worse or tree.finished or work >= max_work:
+                return tabulated(problem, best.plan, best.budget)
+            least_total = min(least_total, tree.work + best.work)
+        tree.grow(work * 3 // 2)
+        work = max(work * 3 // 2, tree.work)
+
+
 def _pilot(problem: Problem, plan: Plan, index: Index, work: int, max_slots: int) -> _Price | None:
     """Draw a few patterns to learn their price. None if too few came within `work`."""
-    plan = tabulated(problem, plan, work / step_work(problem), max_slots, work)
-    scratch = drawing_scratch(problem)
+    plan = tabulated(problem, plan, Budget(work / step_work(problem), max_slots, work))
+    desk = make_desk(problem, block=4)
     request = Request(_PILOT_SEED, np.arange(_PILOT_DRAWS), work // 4, work)
     ends, items = np.zeros(_PILOT_DRAWS + 1, np.int64), np.empty(_PILOT_DRAWS * max_length(problem), np.int32)
-    done = draw(problem, plan, index, request, ends, items, scratch)[0]
+    done = draw(problem, plan, index, request, ends, items, desk)[0]
     if done < _TRUSTED_DRAWS:
         return None
-    return _Price(total_bound(plan), int(scratch.tally[STEPS]) / done, int(scratch.tally[WORK]) / done)
+    return _Price(total_bound(plan), int(desk.tally[STEPS]) / done, int(desk.tally[WORK]) / done)

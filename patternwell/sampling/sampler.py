@@ -8,8 +8,7 @@ import numpy as np
 from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
-from patternwell.sampling.cells import STEPS
-from patternwell.sampling.draw import Request, draw, drawing_scratch, max_length
+from patternwell.sampling.draw import STEPS, Request, draw, make_desk, max_length
 from patternwell.sampling.patterns import Patterns
 from patternwell.sampling.randomness import pattern_key, seek, uniform
 from patternwell.sampling.source import PlanCache, Source
@@ -74,23 +73,21 @@ class Sampler:
 
 def _draw_from(source: Source, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     n, longest, done = len(positions), max_length(source.problem), 0
-    scratch = drawing_scratch(source.problem)
-    ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, 256), np.int32)
+    desk = make_desk(source.problem)
+    ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, len(desk.chains)), np.int32)
     stops = np.searchsorted(positions, [*(level.start for level in source.levels[1:]), 2**62])
     for level, stop in enumerate(stops):
         while done < stop:
             if len(items) - ends[done] < longest:
-                larger = np.empty(int(ends[done] / done * n * 1.1) + 2 * longest, np.int32)
+                larger = np.empty(int(ends[done] / done * n * 1.1) + len(desk.chains) * longest, np.int32)
                 larger[: ends[done]] = items[: ends[done]]
                 items = larger
             request = Request(int(seed), positions[done:stop], PATTERN_WORK, _SLICE_WORK)
-            count, gave_up = draw(
-                source.problem, source.plan(level), source.index, request, ends[done:], items, scratch
-            )
+            count, gave_up = draw(source.problem, source.plan(level), source.index, request, ends[done:], items, desk)
             done += count
             if gave_up:
                 raise source.hopeless(int(positions[done]))
-    return ends, items[: ends[n]], int(scratch.tally[STEPS])
+    return ends, items[: ends[n]], int(desk.tally[STEPS])
 
 
 @kernel

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.bits import ONE, ZERO, bit, list_bits, lowest_bit, sort_run
+from patternwell.bits import ONE, ZERO, bit, list_bits, lowest_bit, sort_run, unsigned
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import weights
 from patternwell.sampling.cells import Plan, Scratch, gather, set_bound, shared_items, shared_weight
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import open_tail
 from patternwell.sampling.wide import NOTHING, UNIT, add, larger, load, root, scaled, store, times
+
+_RARITY = 48
 
 
 class Bench(NamedTuple):
@@ -27,6 +29,8 @@ class Bench(NamedTuple):
     met: np.ndarray  # the ids that some member holds
     order: np.ndarray  # ids by rank
     ranks: np.ndarray  # by id; -1 for items that no pattern of the cell can have
+    list_ends: np.ndarray  # by rank: how far the child's own list is filled, or -1 if it has none
+    row_ranks: np.ndarray  # of one row's items, ascending
     sums: np.ndarray  # [rank, portion, total or peak]
     whole: np.ndarray  # [rank, portion]: rows that hold this item and all before it
     roots: np.ndarray  # by the number of open items, where that decides the weight
@@ -41,6 +45,8 @@ def make_bench(problem: Problem) -> Bench:
         np.empty(ids, np.int64),
         np.empty(ids, np.int64),
         np.empty(ids, np.int64),
+        np.empty(ids, np.int64),
+        np.empty(problem.prior.subsets.shape[1], np.int32),
         np.empty((ids, portions, 2, 2)),
         np.empty((ids + 1, portions), np.int64),
         np.empty((problem.prior.subsets.shape[1], 2)),
@@ -51,11 +57,14 @@ def make_bench(problem: Problem) -> Bench:
 def split(
     problem: Problem, plan: Plan, c: int, n_cells: int, n_members: int, bench: Bench, scratch: Scratch
 ) -> tuple[int, int, int]:
-    """Append the children of cell c and its members. Returns the new numbers of both, and the work done."""
+    """Append the children of cell c and their members. Returns the new numbers of both, and the work done.
+
+    If there is no room for those numbers, nothing changes and the work is 0.
+    """
     cell = plan.cells[c]
-    work = 1000 + 2 * plan.cells[cell.parent].size + 12 * cell.size
-    size = gather(problem, plan, c, plan.members[n_members:], plan.counts[n_members:], bench.seen)
-    members, counts = plan.members[n_members : n_members + size], plan.counts[n_members : n_members + size]
+    work = 1500 + 2 * (cell.end - cell.start) + 15 * cell.size
+    size = gather(problem, plan, c, plan.members[n_members:], plan.running[n_members + 1 :], bench.seen)
+    members, counts = plan.members[n_members : n_members + size], plan.running[n_members + 1 : n_members + 1 + size]
     totals = bench.whole[-1]
     for portion in range(len(totals)):
         totals[portion] = 0
@@ -66,19 +75,31 @@ def split(
             plan.shares[c, portion].lacking = problem.sizes[portion] - totals[portion]
         set_bound(problem, plan, c, UNIT)
         return n_cells, n_members, work
-    cell.start, cell.size = n_members, size
-    store(cell.bound, NOTHING)
 
     n_met, entries = _count_items(problem, plan, c, members, counts, bench, scratch)
     n_shared, n_ranked = _rank_items(problem, n_met, totals[0], bench)
-    if cell.length + 1 < problem.prior.longest:
-        _sum_roots(problem, plan, c, members, counts, n_ranked, bench, scratch)
-    n_cells = _add_children(problem, plan, c, n_cells, n_shared, n_ranked, bench, scratch)
+    last_level, end = cell.length + 1 == problem.prior.longest, n_members + size
+    for rank in range(n_ranked):  # a rare item's child gets a list of its own, or it would scan all the others' rows
+        held = bench.held[bench.order[rank]]
+        own = not last_level and _RARITY * held < size
+        bench.list_ends[rank], end = end if own else -1, end + held * own
+    fits = n_cells + n_ranked < len(plan.cells) and end <= len(plan.members)
+    if fits:
+        cell.start, cell.end = n_members, n_members + size
+        store(cell.bound, NOTHING)
+        if not last_level:
+            _sum_roots(problem, plan, c, members, counts, n_ranked, bench, scratch)
+        n_cells = _add_children(problem, plan, c, n_cells, n_shared, n_ranked, bench, scratch)
+        for member in range(n_members, end):  # until here, the new members had plain counts
+            for portion in range(len(totals)):
+                plan.running[member + 1, portion] += plan.running[member, portion]
     for item in bench.met[:n_met]:
         bench.supports[item, :] = 0
         bench.held[item] = 0
-    per_entry = (6 if problem.prior.kind <= weights.LENGTH else 20) + 2 * (len(totals) - 1)
-    return n_cells, n_members + size, work + per_entry * entries + 100 * n_met
+    if not fits:
+        return n_cells + n_ranked + 1, end, 0
+    per_entry = 3 if last_level else (7 if problem.prior.kind <= weights.LENGTH else 22) + 3 * (len(totals) - 1)
+    return n_cells, end, work + per_entry * entries + 100 * n_met
 
 
 @inlined
@@ -175,32 +196,40 @@ def _sum_roots(
         for portion in range(counts.shape[1]):
             count = counts[at, portion]
             for t in range(size if count else 0):
-                rank = bench.ranks[np.uint32(scratch.items[t])]
-                if rank >= 0:
-                    term, sums = scaled(load(bench.roots[t]), float(count)), bench.sums[rank, portion]
-                    store(sums[0], add(load(sums[0]), term))
-                    store(sums[1], larger(load(sums[1]), term))
+                if bench.row_ranks[t] >= 0:
+                    rank, own = np.uint32(bench.row_ranks[t]), load(bench.roots[t])
+                    sums = bench.sums[rank, portion]
+                    store(sums[0], add(load(sums[0]), (own[0] * count, own[1])))
+                    store(sums[1], larger(load(sums[1]), own))
                     bench.whole[rank, portion] += count * (rank == t)
+        for rank in bench.row_ranks[:size]:
+            if rank >= 0 and bench.list_ends[np.uint32(rank)] >= 0:
+                member = bench.list_ends[rank]
+                plan.members[member], bench.list_ends[rank] = members[at], member + 1
+                for portion in range(counts.shape[1]):
+                    plan.running[member + 1, portion] = counts[at, portion]
 
 
 @inlined
 def _list_by_rank(problem: Problem, plan: Plan, c: int, row: int, bench: Bench, scratch: Scratch) -> int:
     """Head items without a rank are closed in the children. A `limit` cannot close those of the tail."""
-    by_rank = scratch.pattern_head
-    by_rank[:] = ZERO
+    by_rank, row_ranks, size = scratch.pattern_head, bench.row_ranks, 0
     for w in range(len(by_rank)):
         word = problem.rows.heads[row, w] & plan.masks[c, w]
         while word:
-            rank = bench.ranks[64 * w + lowest_bit(word)]
-            word &= word - ONE
-            if rank >= 0:
-                by_rank[rank >> 6] |= bit(rank)
-    size = list_bits(by_rank, scratch.items, 0)
-    for t in range(size):
-        scratch.items[t] = bench.order[np.uint32(scratch.items[t])]
+            row_ranks[unsigned(size)] = bench.ranks[unsigned(64 * w + lowest_bit(word))]
+            word, size = word & word - ONE, size + 1
+    for w in range(len(by_rank)):
+        word = ZERO
+        for t in range(size):
+            word |= bit(row_ranks[t]) if row_ranks[t] >> 6 == w else ZERO
+        by_rank[w] = word
+    size = list_bits(by_rank, row_ranks, 0)
+    for t in range(size if problem.prior.kind > weights.LENGTH else 0):
+        scratch.items[t] = bench.order[np.uint32(row_ranks[t])]
     start, end = open_tail(problem.rows, row, plan.cells[c].limit)
     for item in problem.rows.tails[start:end]:
-        scratch.items[size] = item
+        scratch.items[size], row_ranks[size] = item, bench.ranks[item]
         size += 1
     return size
 
@@ -226,7 +255,9 @@ def _add_children(
         child, supports = plan.cells[n_cells], bench.supports[item] if item >= 0 else bench.whole[-1]
         child.parent, child.item, child.anchor = c, item, -1
         child.length = parent.length + (item >= 0)
-        child.size = bench.held[item] if item >= 0 else 0
+        child.start, child.end, child.size = parent.start, parent.end, bench.held[item] if item >= 0 else 0
+        if item >= 0 and bench.list_ends[rank] >= 0:
+            child.start, child.end = bench.list_ends[rank] - child.size, bench.list_ends[rank]
         full = child.length == prior.longest
         child.exact = full or (rank <= n_shared and not in_tail)
         child.limit = item if in_tail and not full else 0

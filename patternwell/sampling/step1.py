@@ -5,16 +5,16 @@ and leaves a state of ratio r = w/w̄ for a proposal of ratio r′ when u·r < r
 moves every state to its proposal: the chain has coalesced, whatever came before.
 """
 
+import numpy as np
+
 from patternwell.bits import signed
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import wide
 from patternwell.sampling.cells import (
-    STEPS,
-    THINNING_WORK,
-    WORK,
     Plan,
     Scratch,
     row_root,
+    rows_between,
     shared_items,
     shared_weight,
 )
@@ -23,43 +23,41 @@ from patternwell.sampling.randomness import Key, seek, spot, uniform
 from patternwell.sampling.rows import holds
 from patternwell.sampling.tables import TRY_WORK, pick, relative_root, root_work
 
+#: Even 2^30 steps leave a deeper stack with a probability below 1e-50.
+MAX_HISTORY = 128
+
 State = tuple[int, tuple[int, int]]  # a cell, and the sizes of the shared items that are in the scratch
 
 
 @inlined
 def step_work(problem: Problem) -> int:
-    return 10 + 8 * len(problem.positives) + root_work(problem)
+    per_row = 8 if problem.rows.heads.size < 2**19 else 30  # many rows do not fit the CPU's caches
+    return 25 + per_row * len(problem.positives) + root_work(problem)
 
 
 @inlined
-def cftp(problem: Problem, plan: Plan, key: Key, step: int, max_work: int, scratch: Scratch) -> tuple[State, int]:
-    """Couple from the past. Returns the state at time 0, or cell -1 at the work limit, and the next unused step.
+def step_back(
+    problem: Problem, plan: Plan, key: Key, step: int, history: np.ndarray, depth: int, scratch: Scratch
+) -> tuple[State, int]:
+    """Go one step further into the past. Returns the state at time 0, with cell -1 until the chain has coalesced.
 
-    Each new step lies one further in the past. The steps after it are kept composed, as the map from the
-    ratio of the state that enters them to the step whose proposal leaves them. A step captures all ratios
-    below its threshold r′/u, so it hides every later step with a lower threshold. What stays visible is a
-    stack of records, O(log steps) deep, and nothing has to be run forward or made again.
+    The steps after this one are kept composed, as the map from the ratio of the state that enters them to the
+    step whose proposal leaves them. A step captures all ratios below its threshold r′/u, so it hides every later
+    step with a lower threshold. What stays visible is a stack of records in `history`, O(log steps) deep, and
+    nothing has to be run forward. Its new depth is returned too.
     """
-    history, depth, tally = scratch.history, 0, scratch.tally
-    while tally[WORK] + tally[THINNING_WORK] <= max_work:
-        state, ratio = propose(problem, plan, key, step, scratch)
-        tally[STEPS] += 1
-        tally[WORK] += step_work(problem)
-        if ratio > 0:
-            u, at = uniform(scratch.random), depth
-            while at and history[at - 1, 0] <= ratio:
-                at -= 1
-            survivor = int(history[at - 1, 1]) if at else step
-            if u < ratio:
-                if survivor != step:
-                    state = propose(problem, plan, key, survivor, scratch)[0]
-                return state, step + 1
-            while at and history[at - 1, 0] <= ratio / u:
-                at -= 1
-            history[at, 0], history[at, 1] = ratio / u, survivor
-            depth = at + 1  # the stack has 512 places; even 1e9 steps fill it with a probability below 1e-400
-        step += 1
-    return (-1, (0, 0)), step
+    state, ratio = propose(problem, plan, key, step, scratch)
+    if ratio > 0:
+        u, at = uniform(scratch.random), depth
+        while at and history[at - 1, 0] <= ratio:
+            at -= 1
+        survivor = int(history[at - 1, 1]) if at else step
+        if u < ratio:
+            return propose(problem, plan, key, survivor, scratch)[0] if at else state, 0
+        while at and history[at - 1, 0] <= ratio / u:
+            at -= 1
+        history[at, 0], history[at, 1], depth = ratio / u, survivor, at + 1
+    return (-1, (0, 0)), depth
 
 
 @inlined
@@ -85,16 +83,22 @@ def propose(problem: Problem, plan: Plan, key: Key, step: int, scratch: Scratch)
 
 @borrowing
 def _thin(problem: Problem, plan: Plan, c: int, portion: int, scratch: Scratch) -> tuple[int, float]:
-    """Draw a row by count·root without a table: try the parent's members until one is kept."""
-    item, parent = plan.cells[c].item, plan.cells[plan.cells[c].parent]
-    earlier = scratch.picked[0], scratch.picked[1]
+    """Draw a row by its root without a table: try uniform rows of the cell's list until one is kept."""
+    cell, peak = plan.cells[c], wide.load(plan.shares[c, portion].peak)
+    earlier, n_rows = (scratch.picked[0], scratch.picked[1]), rows_between(plan, cell.start, cell.end, portion)
     while True:
-        at, fraction = spot(scratch.random, parent.size)
-        row, count = plan.members[parent.start + at], plan.counts[parent.start + at, portion]
-        scratch.tally[THINNING_WORK] += TRY_WORK
-        if count and holds(problem.rows, row, item):
-            scratch.tally[THINNING_WORK] += root_work(problem)
-            root = relative_root(row_root(problem, plan, c, row, scratch), wide.load(plan.shares[c, portion].peak))
-            if fraction < root * count:
+        place, fraction = spot(scratch.random, n_rows)
+        low, size = signed(cell.start), signed(cell.end - cell.start)
+        if n_rows == size and portion == 0:  # no member stands for more than itself
+            low, size = low + place, 1
+        while size > 1:
+            half = size >> 1
+            low, size = low + half * (rows_between(plan, cell.start, low + half, portion) <= place), size - half
+        row = plan.members[low]
+        scratch.thinning[0] += TRY_WORK
+        if holds(problem.rows, row, cell.item):
+            scratch.thinning[0] += root_work(problem)
+            root = relative_root(row_root(problem, plan, c, row, scratch), peak)
+            if fraction < root:
                 scratch.picked[0], scratch.picked[1] = earlier
                 return row, root

@@ -1,20 +1,22 @@
 """Alias tables, which draw a cell or a row in constant time.
 
-Tables for all cells would not fit linear space. A cell without one draws its rows by thinning its parent's
+Tables for all cells would not fit linear space. A cell without one draws its rows by thinning its list of
 members, so tables go to the cells where they save the most work.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from patternwell.jit import borrowing, inlined, kernel
 from patternwell.sampling import wide
-from patternwell.sampling.cells import SLOT, Plan, Scratch, gather, make_scratch, row_root
+from patternwell.sampling.cells import SLOT, Plan, Scratch, gather, make_scratch, row_root, rows_between
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.randomness import spot
 from patternwell.sampling.weights import LENGTH
 
-#: Work to look at one member while thinning, and to find the root of one row.
-TRY_WORK = 8
+#: Work to try one row while thinning.
+TRY_WORK = 60
 
 
 @inlined
@@ -46,44 +48,62 @@ def total_bound(plan: Plan) -> wide.Wide:
     return total
 
 
-def tabulated(problem: Problem, plan: Plan, proposals: float, max_slots: int, max_work: float) -> Plan:
-    """The plan with the tables that pay for themselves within so many proposals."""
-    choices = np.zeros(np.count_nonzero(plan.cells["bound"][:, 0]), SLOT)
-    gains, costs = _appraise(problem, plan, choices, float(proposals))
-    order = np.flatnonzero(gains > costs)
-    order = order[np.argsort(-gains[order] / costs[order], kind="stable")]
-    order = order[np.cumsum(costs[order]) <= max_work]
-    room = min(max_slots, int(plan.cells["size"][order].sum()) * len(set(plan.drawn)))
+class Budget(NamedTuple):
+    proposals: float  # how many the plan is expected to make
+    slots: int
+    work: float = np.inf  # for building tables
+
+
+def choose_tables(problem: Problem, plan: Plan, budget: Budget) -> tuple[np.ndarray, int, int]:
+    """The cells whose tables pay, the best first; the work of building those and thinning the others; their slots."""
+    savings, costs = _appraise(problem, plan, float(budget.proposals))
+    order = np.flatnonzero(savings > costs)
+    order = order[np.argsort(-savings[order] / costs[order], kind="stable")]
+    order = order[np.cumsum(costs[order]) <= budget.work]
+    fitting = order[np.cumsum(plan.cells["size"][order]) * len(set(plan.drawn)) <= 1.3 * budget.slots]  # rows merge
+    savings[fitting] = costs[fitting]
+    return order, int(savings.sum()), min(budget.slots, int(plan.cells["size"][fitting].sum()) * len(set(plan.drawn)))
+
+
+def tabulated(problem: Problem, plan: Plan, budget: Budget) -> Plan:
+    order = choose_tables(problem, plan, budget)[0]
+    room = min(budget.slots, int(plan.cells["size"][order].sum()) * len(set(plan.drawn)))
     plan.shares["size"] = 0
-    plan = plan._replace(choices=choices, slots=np.empty(room, SLOT))
+    plan = plan._replace(
+        choices=np.zeros(np.count_nonzero(plan.cells["bound"][:, 0]), SLOT), slots=np.empty(room, SLOT)
+    )
     used = _fill_tables(problem, plan, order, make_scratch(problem))
     return plan._replace(slots=plan.slots[:used])
 
 
 @kernel
-def _appraise(problem: Problem, plan: Plan, choices: np.ndarray, proposals: float) -> tuple[np.ndarray, np.ndarray]:
-    """Fill the table over the cells. Returns the work that each cell's table would save, and would cost."""
-    total, used = total_bound(plan), 0
-    gains, costs = np.zeros(len(plan.cells)), np.zeros(len(plan.cells), np.int64)
+def _appraise(problem: Problem, plan: Plan, proposals: float) -> tuple[np.ndarray, np.ndarray]:
+    """The work that each cell's table would save, and would cost."""
+    total = total_bound(plan)
+    savings, costs = np.zeros(len(plan.cells), np.int64), np.ones(len(plan.cells), np.int64)
     for c, cell in enumerate(plan.cells):
-        if not cell.bound[0]:
-            continue
-        chance = wide.over(wide.load(cell.bound), total)
-        choices[used].keep, choices[used].choice[0] = chance, c
-        used += 1
-        if not cell.exact:
-            scan = plan.cells[cell.parent].size * TRY_WORK + cell.size * root_work(problem)
-            costs[c] = 200 + scan // 4 + cell.size * (25 + root_work(problem))
+        if cell.bound[0] and not cell.exact:
+            listed, thinning = cell.end - cell.start, 0.0
+            costs[c] = 200 + 2 * listed + cell.size * (45 + root_work(problem))
             for portion in plan.drawn:
                 share = plan.shares[c, portion]
-                gains[c] += proposals * chance * scan * wide.over(wide.load(share.peak), wide.load(share.total))
-    _pair_up(choices, np.empty(used, np.int32))
-    return gains, costs
+                tries = rows_between(plan, cell.start, cell.end, portion) * wide.over(
+                    wide.load(share.peak), wide.load(share.total)
+                )
+                thinning += tries * (TRY_WORK + root_work(problem) * cell.size / listed)
+            savings[c] = min(proposals * wide.over(wide.load(cell.bound), total) * thinning, 2.0**40)
+    return savings, costs
 
 
 @kernel
 def _fill_tables(problem: Problem, plan: Plan, order: np.ndarray, scratch: Scratch) -> int:
-    most, used = 1, 0
+    total, most, used = total_bound(plan), 1, 0
+    for c, cell in enumerate(plan.cells):
+        if cell.bound[0]:
+            plan.choices[used].keep, plan.choices[used].choice[0] = wide.over(wide.load(cell.bound), total), c
+            used += 1
+    _pair_up(plan.choices, np.empty(used, np.int32))
+    used = 0
     for c in order:
         most = max(most, plan.cells[c].size)
     members, counts = np.empty(most, np.int32), np.empty((most, len(problem.sizes)), np.int32)

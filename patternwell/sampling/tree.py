@@ -5,13 +5,24 @@ import numpy as np
 from patternwell.bits import resized
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import wide
-from patternwell.sampling.cells import CELL, SHARE, SLOT, Plan, Scratch, make_scratch, row_root, set_bound
+from patternwell.sampling.cells import (
+    CELL,
+    SHARE,
+    SLOT,
+    Plan,
+    Scratch,
+    make_scratch,
+    row_root,
+    running_totals,
+    set_bound,
+)
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import WHOLE_TAIL
 from patternwell.sampling.split import Bench, make_bench, split
 from patternwell.sampling.weights import MAX_DEPTH
 
-_CELLS, _MEMBERS, _QUEUED, _WORK = range(4)
+#: Entries of `Tree._used`. The last two are the room that the next split needs.
+_CELLS, _MEMBERS, _QUEUED, _WORK, _CELL_ROOM, _MEMBER_ROOM = range(6)
 
 
 def single_cell(problem: Problem) -> Plan:
@@ -20,13 +31,14 @@ def single_cell(problem: Problem) -> Plan:
     cells, shares = np.zeros(1, CELL), np.zeros((1, len(problem.sizes)), SHARE)
     cells["item"] = cells["anchor"] = -1
     cells["limit"] = WHOLE_TAIL if len(problem.rows.tails) else 0
-    cells["size"], cells["included"], shares["lacking"] = n_rows, problem.required_prior, problem.sizes
+    cells["size"] = cells["end"] = n_rows
+    cells["included"], shares["lacking"] = problem.required_prior, problem.sizes
     plan = Plan(
         cells=cells,
         masks=np.full((1, words), 2**64 - 1, np.uint64),
         shares=shares,
         members=np.arange(n_rows, dtype=np.int32),
-        counts=problem.portions[problem.classes],
+        running=running_totals(problem.portions[problem.classes]),
         drawn=problem.positives,
         overlap_roots=np.zeros((0, 2)),
         choices=np.zeros(0, SLOT),
@@ -42,9 +54,10 @@ def _weigh_root(problem: Problem, plan: Plan, scratch: Scratch) -> None:
     for row in plan.members:
         root = row_root(problem, plan, 0, row, scratch)
         for portion in range(len(problem.sizes)):
-            share, term = plan.shares[0, portion], wide.scaled(root, float(plan.counts[row, portion]))
-            wide.store(share.total, wide.add(wide.load(share.total), term))
-            wide.store(share.peak, wide.larger(wide.load(share.peak), term))
+            if problem.portions[problem.classes[row], portion]:
+                share = plan.shares[0, portion]
+                wide.store(share.total, wide.add(wide.load(share.total), root))
+                wide.store(share.peak, wide.larger(wide.load(share.peak), root))
     set_bound(problem, plan, 0, wide.UNIT)
 
 
@@ -56,7 +69,7 @@ class Tree:
         self._bench, self._scratch = make_bench(problem), make_scratch(problem)
         self._room = root
         self._queue = np.zeros((1, 2))  # a heap of (promise, cell)
-        self._used = np.array([1, len(root.members), problem.prior.longest > 0, 0])
+        self._used = np.array([1, len(root.members), problem.prior.longest > 0, 0, 0, 0])
 
     @property
     def work(self) -> int:
@@ -64,12 +77,13 @@ class Tree:
 
     @property
     def finished(self) -> bool:
-        """Whether no cell is left to split."""
-        return not self._used[_QUEUED]
+        """Whether no cell is left to split, or no room."""
+        return not self._used[_QUEUED] or self._bytes(*self._needed()) > self._max_bytes
 
     def grow(self, work: int) -> None:
         """Split until `work` has been done in all, or the room runs out."""
-        while self.work < work and not self.finished and self._make_room():
+        while self.work < work and not self.finished:
+            self._make_room()
             _grow(self._problem, self._room, self._queue, self._used, work, self._bench, self._scratch)
 
     def plan(self) -> Plan:
@@ -80,28 +94,35 @@ class Tree:
             masks=room.masks[cells],
             shares=room.shares[cells],
             members=room.members[members],
-            counts=room.counts[members],
+            running=room.running[: members.stop + 1],
         )
 
-    def _make_room(self) -> bool:
-        """Room for the next split at least, and for half as much again as there is."""
+    @property
+    def nbytes(self) -> int:
+        return self._bytes(int(self._used[_CELLS]), int(self._used[_MEMBERS]))
+
+    def _bytes(self, cells: int, members: int) -> int:
         room = self._room
-        cells = int(self._used[_CELLS]) + len(self._problem.rows.numbers) + 1
-        members = int(self._used[_MEMBERS] + room.cells["size"][int(self._queue[0, 1])])
-        cell_bytes = CELL.itemsize + room.masks[0].nbytes + room.shares[0].nbytes + self._queue[0].nbytes
-        needed = cells * cell_bytes + members * (4 + room.counts[0].nbytes)
-        if needed > self._max_bytes:
-            return False
-        slack = min(1.5, self._max_bytes / needed)
+        return cells * (CELL.itemsize + room.masks[0].nbytes + room.shares[0].nbytes) + members * (
+            4 + room.running[0].nbytes
+        )
+
+    def _needed(self) -> tuple[int, int]:
+        members = self._used[_MEMBERS] + self._room.cells["size"][int(self._queue[0, 1])]
+        return int(max(self._used[_CELL_ROOM], self._used[_CELLS])), int(max(self._used[_MEMBER_ROOM], members))
+
+    def _make_room(self) -> None:
+        """Room for the next split at least, and for as much again as there is."""
+        room, (cells, members) = self._room, self._needed()
+        slack = min(2, self._max_bytes / self._bytes(cells, members))
         if cells > len(room.cells):
-            cells = int(cells * slack)
+            cells = int(cells * slack) + 256
             self._queue = resized(self._queue, cells)
             room = room._replace(**{name: resized(getattr(room, name), cells) for name in Plan._fields[:3]})
         if members > len(room.members):
             members = int(members * slack)
-            room = room._replace(members=resized(room.members, members), counts=resized(room.counts, members))
+            room = room._replace(members=resized(room.members, members), running=resized(room.running, members + 1))
         self._room = room
-        return True
 
 
 @borrowing
@@ -117,12 +138,14 @@ def _grow(
     n_cells, n_members, queued, done = used[_CELLS], used[_MEMBERS], used[_QUEUED], used[_WORK]
     while queued and done < work:
         c, first = int(queue[0, 1]), n_cells
-        if n_cells + len(bench.order) >= len(plan.cells) or n_members + plan.cells[c].size > len(plan.members):
+        if n_members + plan.cells[c].size > len(plan.members):
             break
-        queued -= 1
+        cells, members, cost = split(problem, plan, c, n_cells, n_members, bench, scratch)
+        if not cost:
+            used[_CELL_ROOM], used[_MEMBER_ROOM] = cells, members
+            break
+        n_cells, n_members, queued, done = cells, members, queued - 1, done + cost
         _sift_down(queue, queued, queue[queued, 0], queue[queued, 1])
-        n_cells, n_members, cost = split(problem, plan, c, n_cells, n_members, bench, scratch)
-        done += cost
         for child in range(first, n_cells):
             cell = plan.cells[child]
             if not cell.exact and cell.length < MAX_DEPTH:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from patternwell import Dataset, Sampler, sample
 from patternwell.errors import EmptyDistribution
 from patternwell.sampling.anchors import anchored
-from patternwell.sampling.tables import tabulated
+from patternwell.sampling.tables import Budget, tabulated
 from patternwell.sampling.tree import Tree, single_cell
 from tests.sampling.oracle import ALPHA, PAPER_NAMES, Oracle, dense, p_value, sparse
 
@@ -47,7 +47,7 @@ def with_plan(oracle, distribution, constraints, shape, tables):
         for _ in range(0 if shape == "anchored" else shape):
             tree.grow(tree.work + 1)
         plan = tree.plan()
-    plan = tabulated(source.problem, plan, 1e30 if tables else 0, 2**20, np.inf)
+    plan = tabulated(source.problem, plan, Budget(1e30 if tables else 0, 2**20))
     source.plan = lambda level: plan
     return sampler
 
