@@ -15,7 +15,7 @@ from fastapi.security import HTTPBearer
 
 from app import problems
 from app.access import Gate
-from app.routes import datasets, distributions, fits, health, samples, streams
+from app.routes import datasets, distributions, fits, health, measures, samples, streams
 from app.service import Service
 from workers.settings import Settings
 
@@ -46,7 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_keys else []
-    for routes in (datasets, samples, streams, distributions, fits):
+    for routes in (datasets, measures, samples, streams, distributions, fits):
         app.include_router(routes.router, dependencies=keyed)
     app.include_router(health.router)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)

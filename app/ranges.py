@@ -43,11 +43,16 @@ def as_json_members(lines: bytes) -> bytes:
     return lines[:-1].replace(b"\n", b",")
 
 
-async def file_chunks(file: BinaryIO) -> AsyncIterator[bytes]:
+async def _file_chunks(file: BinaryIO) -> AsyncIterator[bytes]:
     """An open file can still be sent after its workspace has been removed."""
     with file:
         while chunk := file.read(2**20):
             yield chunk
+
+
+def send_body(folder: Path) -> Response:
+    """The JSON that a call wrote."""
+    return StreamingResponse(_file_chunks((folder / BODY).open("rb")), media_type=MEDIA_TYPES["json"])
 
 
 async def send_range(
@@ -100,7 +105,7 @@ async def _chunks(
         if format == "parquet":
             async with service.workspace() as folder:
                 await service.call(folder, "parquet", {"pieces": [piece.name for piece in folders]})
-                async for chunk in file_chunks((folder / BODY).open("rb")):
+                async for chunk in _file_chunks((folder / BODY).open("rb")):
                     yield chunk
     finally:
         for task in running:

@@ -33,7 +33,17 @@ def baseline_rate(program: Path, file: Path, power: int) -> float:
 
 def library(files: list[Path], baseline: Baseline) -> None:
     patternwell.sample(patternwell.read(files[0]), "frq^4", n=100_000)  # load the kernels
-    print_header("Data", "c", "Baseline, patterns/s", "Patternwell, patterns/s", "Ratio", "Target", "Steps a pattern")
+    print_header(
+        "Data",
+        "c",
+        "Baseline, patterns/s",
+        "Patternwell, patterns/s",
+        "Ratio",
+        "Target",
+        "Steps a pattern",
+        "Plan, MB",
+        "Allowed, MB",
+    )
     for file in files:
         for power, target in TARGETS.items():
             runs = [
@@ -41,7 +51,19 @@ def library(files: list[Path], baseline: Baseline) -> None:
                 for k in range(3)
             ]
             rate, theirs = 10**6 / statistics.median(seconds for seconds, _ in runs), baseline(file, power)
-            print_row(file.stem, power, theirs, rate, rate / theirs, target, runs[0][1].steps / 10**6)
+            source = patternwell.Sampler(dataset := runs[0][1].dataset, {"distribution": frq(power)}).sources[0]
+            size = sum(array.nbytes for array in source.plan(len(source.levels) - 1)) / 2**20
+            print_row(
+                file.stem,
+                power,
+                theirs,
+                rate,
+                rate / theirs,
+                target,
+                runs[0][1].steps / 10**6,
+                size,
+                8 * dataset.nbytes / 2**20 + 64,
+            )
 
 
 def http(files: list[Path], baseline: Baseline) -> None:

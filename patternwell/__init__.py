@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from patternwell.lasso.fitting import Fit as Fit
     from patternwell.lasso.fitting import fit as fit
     from patternwell.lasso.model import Model as Model
+    from patternwell.sampling.measures import measure as measure
     from patternwell.sampling.sampler import Sampler as Sampler
     from patternwell.sampling.sampler import sample as sample
 
@@ -23,6 +24,7 @@ _HOMES = {
     "PatternwellError": "patternwell.errors",
     "fit": "patternwell.lasso.fitting",
     "Sampler": "patternwell.sampling.sampler",
+    "measure": "patternwell.sampling.measures",
     "read": "patternwell.data.reading",
     "sample": "patternwell.sampling.sampler",
 }

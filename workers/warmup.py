@@ -22,10 +22,10 @@ def _toy_rows() -> bytes:
     return "".join(f"{at % 2} {row}\n" for at, row in enumerate(rows)).encode()
 
 
-def _sampling() -> None:
+def warm_sampling() -> None:
     dataset = read(_toy_rows())
     mixture = {"mixture": [{"distribution": "dscr*frq^2"}, {"distribution": "rare*frq"}]}
-    table = sample(dataset, mixture, n=3000, seed=0, constraints={"include": ["1"]}).table()
+    table = sample(dataset, mixture, n=3000, seed=0, constraints={"include": ["1"]}, normaliser=True).table()
     for format in ("ndjson", "csv"):
         output.write(table, format, io.BytesIO())
     sample(dataset, "frq^2", n=1, method="enumerate")
@@ -33,20 +33,20 @@ def _sampling() -> None:
     anchored(problem, single_cell(problem))
 
 
-def _fitting() -> None:
+def warm_fitting() -> None:
     fit(read(_toy_rows()), n_lambdas=3, cv=2).model(-1).predict([["1"]])
     graph = {"vertices": ["a", "b"], "edges": [[0, 1]]}
     for rows in ([graph, {"vertices": []}], [[["a"], "b"], []]):
         fit(read(orjson.dumps({"rows": rows, "targets": [1, 0]})), n_lambdas=2).model(1).predict(rows)
 
 
-def _reading() -> None:
+def warm_reading() -> None:
     if find_spec("rdkit"):
         read(b"smiles\nCO\n")
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 
-_STAGES: list[Callable[[], None]] = [_sampling, _fitting, _reading]
+_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_reading]
 
 
 def warm_up(blobs: Blobs) -> None:
@@ -54,7 +54,7 @@ def warm_up(blobs: Blobs) -> None:
     waiting = list(_STAGES)
     for patience in (fcntl.LOCK_NB, 0):
         for stage in list(waiting):
-            with (blobs.root / f"lock{stage.__name__}").open("w") as lock:
+            with (blobs.root / f"lock_{stage.__name__}").open("w") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | patience)
                 except BlockingIOError:

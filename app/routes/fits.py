@@ -5,12 +5,11 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import Path, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from app import uploads
 from app.models import Id, Job, OnDataset
-from app.ranges import file_chunks
+from app.ranges import send_body
 from app.resources import ACCEPTED, Prefer, Resources
 from app.service import Served, Service
 from patternwell.pictures import term_svg
@@ -20,7 +19,6 @@ from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import FitSpec, Loss, model_index
 from patternwell.store import fit_files
 from patternwell.store.records import content_id
-from workers.queue import BODY
 
 _WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
 
@@ -194,4 +192,4 @@ async def predict(
         await uploads.receive(request, folder)
         (folder / "model").write_bytes(document)
         await service.call(folder, "predict", {"terms": options.terms})
-        return StreamingResponse(file_chunks((folder / BODY).open("rb")), media_type="application/json")
+        return send_body(folder)

@@ -31,7 +31,7 @@ class Measures(Spec):
     lift: float | None = Field(examples=[2.5])
     """The frequency over what independent items would give; null past the range of a float."""
     log_lift: float | None = Field(examples=[0.916])
-    """The natural logarithm of the lift."""
+    """The natural logarithm of the lift; null for a pattern that no row holds."""
     class_support: dict[str, int] | None = None
     """The support within each class, on labelled data."""
     conditions: list[Condition] | None = None
@@ -41,6 +41,17 @@ class Measures(Spec):
 class Pattern(Measures):
     index: int
     """The position in the stream. Draws are independent, so a pattern can come again."""
+    log_probability: float | None = None
+    """The natural logarithm of its probability, with `normaliser`."""
+
+
+class Normaliser(Spec):
+    log_value: float = Field(examples=[31.4])
+    """The natural logarithm of Z, the sum over all patterns of prior × factors, with factors as counts of rows."""
+    log_error: float = Field(examples=[0.02])
+    """Its standard error, which is also that of every `log_probability`."""
+    components: list[dict[str, float]] | None = None
+    """The same for each component of a mixture, whose own Z is 1."""
 
 
 class PatternPage(Spec):
@@ -62,6 +73,8 @@ class SampleResource(PatternPage, Job):
 
     seed: int
     """Send it again to get the same patterns."""
+    normaliser: Normaliser | None
+    """An estimate, on request."""
     n: int
     """The number of patterns."""
     stream: str

@@ -8,7 +8,7 @@ from fastapi import Query, Response
 from app.models import Id, Job, OnDataset
 from app.ranges import PAGE, Range, send_range
 from app.resources import ACCEPTED, Prefer, Resources, next_page
-from app.routes.samples import OTHER_FORMATS, PatternPage
+from app.routes.samples import OTHER_FORMATS, Normaliser, PatternPage
 from app.service import Served
 from patternwell.specs.base import MAX_SAFE_INTEGER
 from patternwell.specs.sampling import StreamSpec
@@ -24,6 +24,8 @@ class StreamResource(Job):
 
     seed: int
     """With the spec and the dataset, it decides every pattern."""
+    normaliser: Normaliser | None
+    """An estimate, on request."""
 
 
 streams = Resources("streams", StreamResource)

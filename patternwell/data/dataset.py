@@ -14,7 +14,7 @@ from patternwell.data.names import clean, number_items, occurrences, taken_runs,
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column, condition_text
-from patternwell.specs.datasets import DatasetInfo, Kind
+from patternwell.specs.datasets import DatasetInfo, Kind, require_itemsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +138,14 @@ class Dataset:
             "columns": [column.model_dump() for column in self.columns],
             "items": list(self.items),
         }
+
+    def rows_containing(self, pattern: Iterable[str]) -> NDArray[np.int64]:
+        """The positions of the rows that hold all these items."""
+        require_itemsets(self.info, "Listing a pattern's rows")
+        return self.rows_with([self.number(item, "item") for item in pattern])
+
+    def row(self, position: int) -> list[str]:
+        return [self.items[number] for number in self.indices[self.indptr[position] : self.indptr[position + 1]]]
 
     def rows_with(self, items: Iterable[int]) -> NDArray[np.int64]:
         """The rows that hold all these items, ascending."""

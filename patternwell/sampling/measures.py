@@ -1,5 +1,6 @@
 """Support, frequency and lift of patterns."""
 
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -7,9 +8,12 @@ import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import class_supports, index_of
+from patternwell.data.names import clean
+from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
 from patternwell.sampling import wide
 from patternwell.sampling.patterns import Patterns
+from patternwell.specs.datasets import require_itemsets
 
 CONDITION = pl.Struct(
     {"column": pl.String, "part": pl.String, "value": pl.String, "min": pl.Float64, "max": pl.Float64}
@@ -17,9 +21,33 @@ CONDITION = pl.Struct(
 _BY_ITEM: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
 
 
-def measured(patterns: Patterns) -> pl.DataFrame:
+def measure(dataset: Dataset, patterns: Iterable[Iterable[str | int]]) -> pl.DataFrame:
+    """The measures of any itemsets. One with an item that no row has gets support 0, and lists it as `unseen`.
+
+    >>> measure(Dataset.from_rows([["tea", "jam"], ["tea"]]), [["tea"], ["jam", "oat"]])["support"].to_list()
+    [2, 0]
+    """
+    require_itemsets(dataset.info, "Measuring patterns")
+    given = [[] if isinstance(pattern, str) else sorted({clean(str(item)) for item in pattern}) for pattern in patterns]
+    if not all(given):
+        raise InvalidSpec("A pattern is a list of one or more items.", param=f"patterns.{given.index([])}")
+    known = [[dataset.numbers[item] for item in pattern if item in dataset.numbers] for pattern in given]
+    unseen = [[item for item in pattern if item not in dataset.numbers] for pattern in given]
+    indptr, items = (
+        np.cumsum([0, *map(len, known)]),
+        np.array([item for pattern in known for item in pattern], np.int32),
+    )
+    table = measured(Patterns(dataset, indptr, items), absent=[at for at, names in enumerate(unseen) if names])
+    names = (pl.Series(name, lists, pl.List(pl.String)) for name, lists in (("items", given), ("unseen", unseen)))
+    lift = pl.when(pl.col("support") == 0, pl.col("unseen").list.len() == 0).then(0.0).otherwise("lift")
+    return table.drop("index").with_columns(names).with_columns(lift=lift)
+
+
+def measured(patterns: Patterns, absent: Iterable[int] = ()) -> pl.DataFrame:
+    """The patterns numbered in `absent` are known to be in no row."""
     dataset = patterns.dataset
     by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
+    by_class[list(absent)] = 0
     supports = by_class.sum(axis=1)
     lifts = _lifts(patterns.indptr, patterns.items, supports, dataset.supports, dataset.n_rows)
     columns = [
@@ -32,6 +60,8 @@ def measured(patterns: Patterns) -> pl.DataFrame:
     ]
     if dataset.target and (classes := dataset.target.info.classes):
         columns.append(pl.DataFrame(dict(zip(classes, by_class.T, strict=True))).to_struct("class_support"))
+    if patterns.weigh:
+        columns.append(pl.Series("log_probability", patterns.weigh(patterns, by_class)))
     if dataset.columns:
         columns.append(_lists(patterns, _by_item(dataset)["conditions"]))
     return pl.DataFrame(columns)
@@ -48,6 +78,8 @@ def _by_item(dataset: Dataset) -> pl.DataFrame:
 
 def _lists(patterns: Patterns, by_item: pl.Series) -> pl.Series:
     """One list for each pattern."""
+    if not len(patterns):
+        return by_item.implode().clear()
     whole = by_item.gather(patterns.items).implode()
     runs = pl.DataFrame({"start": patterns.indptr[:-1], "length": np.diff(patterns.indptr)})
     return runs.select(pl.lit(whole).first().list.slice("start", "length")).to_series().alias(by_item.name)

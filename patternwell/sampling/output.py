@@ -24,11 +24,13 @@ def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
     pl.scan_ipc(pieces, glob=False).sink_parquet(file, row_group_size=2**16)
 
 
-def from_ndjson(lines: bytes, info: DatasetInfo) -> pl.DataFrame:
+def from_ndjson(lines: bytes, info: DatasetInfo, with_probability: bool) -> pl.DataFrame:
     schema = pl.Schema({"index": pl.Int64(), "items": pl.List(pl.String), "support": pl.Int64()})
     schema.update({measure: pl.Float64() for measure in ("frequency", "lift", "log_lift")})
     if info.target and info.target.classes:
         schema["class_support"] = pl.Struct(dict.fromkeys(info.target.classes, pl.Int64))
+    if with_probability:
+        schema["log_probability"] = pl.Float64()
     if info.columns:
         schema["conditions"] = pl.List(CONDITION)
     return pl.read_ndjson(io.BytesIO(lines), schema=schema) if lines else pl.DataFrame(schema=schema)

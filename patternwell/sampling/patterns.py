@@ -1,6 +1,6 @@
 """Drawn patterns as arrays of item numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -28,6 +28,8 @@ class Patterns:
     seed: int | None = None
     steps: int = 0
     """The proposals that step 1 made for all of them."""
+    weigh: Callable[["Patterns", np.ndarray], np.ndarray] | None = None
+    """Gives their log probabilities from their supports by class, if the normaliser was asked for."""
 
     def __len__(self) -> int:
         return len(self.indptr) - 1

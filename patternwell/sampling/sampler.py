@@ -1,6 +1,7 @@
 """Seeded streams of exact draws."""
 
 from collections.abc import Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,12 @@ import numpy as np
 from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
-from patternwell.sampling.draw import STEPS, Request, draw, make_desk, max_length
 from patternwell.sampling.patterns import Patterns
+from patternwell.sampling.probability import Normaliser, estimate, log_probabilities
 from patternwell.sampling.randomness import pattern_key, seek, uniform
 from patternwell.sampling.source import PlanCache, Source
 from patternwell.specs.base import MAX_SAFE_INTEGER
 from patternwell.specs.sampling import DistributionSpec, SampleSpec
-
-#: A pattern that takes more work than this ends the request. It is never skipped: that would bias the stream.
-PATTERN_WORK = 2**31
-_SLICE_WORK = 2**27
 
 
 def sample(dataset: Dataset, distribution: str | Mapping[str, Any] = "common", **options: Any) -> Patterns:
@@ -54,40 +51,34 @@ class Sampler:
             if not 0 <= value <= MAX_SAFE_INTEGER:
                 raise InvalidSpec(f"{param} must be at least 0, and stay below 2^53.", param=param)
         positions = np.arange(offset, offset + n)
-        if len(self.sources) == 1:
-            indptr, items, steps = _draw_from(self.sources[0], seed, positions)
-            return Patterns(self.dataset, indptr, items, offset, seed, steps)
+        indptr, items, steps = (self._mix if self.sources[1:] else self.sources[0].draw)(seed, positions)
+        weigh = partial(log_probabilities, self.sources, self._normalisers) if self.spec.normaliser else None
+        return Patterns(self.dataset, indptr, items, offset, seed, steps, weigh)
+
+    @cached_property
+    def _normalisers(self) -> list[Normaliser]:
+        return [estimate(source) for source in self.sources]
+
+    def normaliser(self) -> dict[str, Any]:
+        """An estimate of log Z with its standard error. A mixture is normalised already, and lists its components'."""
+        own = [one.summary() for one in self._normalisers]
+        if len(own) == 1:
+            return own[0]
+        return {"log_value": 0.0, "log_error": max(one["log_error"] for one in own), "components": own}
+
+    def _mix(self, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         for source in self.sources:  # an empty component is an error, whether or not this range picks it
             source.plan(0)
         picks = _pick_components(seed, positions, np.cumsum([source.part.share for source in self.sources]))
-        drawn = [_draw_from(source, seed, positions[picks == k]) for k, source in enumerate(self.sources)]
-        indptr = np.zeros(n + 1, np.int64)
+        drawn = [source.draw(seed, positions[picks == k]) for k, source in enumerate(self.sources)]
+        indptr = np.zeros(len(positions) + 1, np.int64)
         for k, (ends, _, _) in enumerate(drawn):
             indptr[1:][picks == k] = np.diff(ends)
         owners, indptr = np.repeat(picks, indptr[1:]), np.cumsum(indptr)
         items = np.empty(indptr[-1], np.int32)
         for k, (_, own_items, _) in enumerate(drawn):
             items[owners == k] = own_items
-        return Patterns(self.dataset, indptr, items, offset, seed, sum(steps for _, _, steps in drawn))
-
-
-def _draw_from(source: Source, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    n, longest, done = len(positions), max_length(source.problem), 0
-    desk = make_desk(source.problem)
-    ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, len(desk.chains)), np.int32)
-    stops = np.searchsorted(positions, [*(level.start for level in source.levels[1:]), 2**62])
-    for level, stop in enumerate(stops):
-        while done < stop:
-            if len(items) - ends[done] < longest:
-                larger = np.empty(int(ends[done] / done * n * 1.1) + len(desk.chains) * longest, np.int32)
-                larger[: ends[done]] = items[: ends[done]]
-                items = larger
-            request = Request(int(seed), positions[done:stop], PATTERN_WORK, _SLICE_WORK)
-            count, gave_up = draw(source.problem, source.plan(level), source.index, request, ends[done:], items, desk)
-            done += count
-            if gave_up:
-                raise source.hopeless(int(positions[done]))
-    return ends, items[: ends[n]], int(desk.tally[STEPS])
+        return indptr, items, sum(steps for _, _, steps in drawn)
 
 
 @kernel

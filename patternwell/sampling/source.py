@@ -1,4 +1,4 @@
-"""The plans of one distribution on one dataset, built when first needed."""
+"""One distribution on one dataset: its plans, built when first needed, and draws from them."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.errors import EmptyDistribution, WorkLimit
 from patternwell.sampling.cells import Plan
-from patternwell.sampling.draw import rejects
+from patternwell.sampling.draw import STEPS, Request, draw, make_desk, max_length, rejects
 from patternwell.sampling.enumeration import enumerated
 from patternwell.sampling.planner import LEVELS, make_plan, needs_no_splits, paper_plan
 from patternwell.sampling.problem import loosening, pose
@@ -18,6 +18,9 @@ from patternwell.sampling.tables import total_bound
 from patternwell.sampling.tree import single_cell
 from patternwell.specs.sampling import SAMPLER_VERSION, Part
 
+#: A pattern that takes more work than this ends the request. It is never skipped: that would bias the stream.
+PATTERN_WORK = 2**31
+_SLICE_WORK = 2**27
 _NO_ROWS = Dataset((), np.zeros(1, np.int64), np.zeros(0, np.int32))
 
 
@@ -57,7 +60,26 @@ class Source:
                     self._cache.put(key, self._plans[level]._asdict())
         return self._plans[level]
 
-    def hopeless(self, position: int) -> WorkLimit:
+    def draw(self, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+        """The patterns at ascending positions of a stream, as their ends and items, and the steps they took."""
+        n, longest, done = len(positions), max_length(self.problem), 0
+        desk = make_desk(self.problem)
+        ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, len(desk.chains)), np.int32)
+        stops = np.searchsorted(positions, [*(level.start for level in self.levels[1:]), 2**62])
+        for level, stop in enumerate(stops):
+            while done < stop:
+                if len(items) - ends[done] < longest:
+                    larger = np.empty(int(ends[done] / done * n * 1.1) + len(desk.chains) * longest, np.int32)
+                    larger[: ends[done]] = items[: ends[done]]
+                    items = larger
+                request = Request(int(seed), positions[done:stop], PATTERN_WORK, _SLICE_WORK)
+                count, gave_up = draw(self.problem, self.plan(level), self.index, request, ends[done:], items, desk)
+                done += count
+                if gave_up:
+                    raise self._hopeless(int(positions[done]))
+        return ends, items[: ends[n]], int(desk.tally[STEPS])
+
+    def _hopeless(self, position: int) -> WorkLimit:
         return WorkLimit(
             f"Pattern {position} was not found within the work limit: nearly every proposal is turned down, and "
             f"perhaps no pattern qualifies. {self._advice()}",
@@ -67,7 +89,7 @@ class Source:
     def _advice(self) -> str:
         if self._method != "cftp":
             return "The method cftp makes far better proposals."
-        return f"Loosen {loosening(self.part.constraints)}, or set a smaller max_length or a lower power."
+        return f"Loosen {loosening(self.part.constraints)}, or set a small max_length or a lower power."
 
     def _build(self, level: int) -> Plan:
         if self._method == "enumerate":

@@ -158,3 +158,10 @@ class DatasetInfo(Spec):
     """Of a table: each column's type, and its cuts."""
     notes: list[str]
     """One sentence for each decision made while reading."""
+
+
+def require_itemsets(info: DatasetInfo, what: str) -> None:
+    if info.kind != "itemsets":
+        raise InvalidSpec(
+            f"{what} needs itemsets. A dataset of {info.kind} takes fits: POST /v1/fits.", param="dataset"
+        )

@@ -123,6 +123,12 @@ class Named(NamedTuple):
     def supervised(self) -> bool:
         return self.positive > 0
 
+    def constraints_for(self, n_rows: int) -> Constraints:
+        """A name's own minimum support is meant for 1,000 to 100,000 rows, and scales with fewer or more."""
+        floor = self.constraints.min_support
+        scaled = min(-(-floor * n_rows // 1000), max(floor, floor * n_rows // 100_000))
+        return self.constraints.model_copy(update={"min_support": scaled}) if floor > 1 else self.constraints
+
     def product(self, positive_class: str | None) -> Product:
         factors: list[dict[str, Any]] = [
             {"class": positive_class, "power": self.positive},
@@ -137,10 +143,23 @@ _DSCR = "Frequency in the positive class × (1 − frequency in the other classe
 
 NAMED: dict[str, Named] = {
     "common": Named(
-        "Short patterns that many rows share: area*frq^2 on 2 to 5 items.",
-        frq=3,
-        prior=_AREA,
-        constraints=Constraints(max_length=5),
+        "Short patterns that many rows share: frequency, on 2 to 3 items in ten rows or more.",
+        frq=1,
+        constraints=Constraints(max_length=3, min_support=10),
+    ),
+    "surprising": Named(
+        "Items that come together far more often than chance has it: frequency² / Π (frequency of each item)^1.25, "
+        "on 2 to 4 items in five rows or more.",
+        frq=2,
+        prior=Prior(damping=5),
+        constraints=Constraints(max_length=4, min_support=5),
+    ),
+    "discriminative": Named(
+        "Patterns of the positive class that other rows lack: frequency in that class² × (1 − frequency in the "
+        "others)⁸, on 2 to 4 items.",
+        positive=2,
+        negative=8,
+        constraints=Constraints(max_length=4),
     ),
     "frq": Named("Frequency.", frq=1),
     "frq^2": Named("Frequency squared.", frq=2),

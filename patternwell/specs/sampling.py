@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import MAX_SAFE_INTEGER, Label, Seed, Spec
-from patternwell.specs.datasets import DatasetInfo, TargetInfo
+from patternwell.specs.datasets import DatasetInfo, TargetInfo, require_itemsets
 from patternwell.specs.distributions import NAMED, Constraints, Product
 
 #: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
@@ -74,13 +74,12 @@ class DistributionSpec(Spec):
     """The class that a supervised name favours. Of two classes: 1, true or yes, else the rarer."""
     method: Literal["cftp", "cftp_paper", "enumerate"] = "cftp"
     """Step 1: CFTP on a plan of cells, CFTP on the paper's proposal, or a list of all tuples of rows."""
+    normaliser: bool = False
+    """Also estimate the normaliser, and give each pattern its `log_probability`. The draws stay the same."""
 
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
-        if info.kind != "itemsets":
-            raise InvalidSpec(
-                f"Sampling needs itemsets. A dataset of {info.kind} takes fits: POST /v1/fits.", param="dataset"
-            )
+        require_itemsets(info, "Sampling")
         distribution, constraints = self.distribution, self.constraints
         if isinstance(distribution, Mixture):
             singles = [component.distribution for component in distribution.mixture]
@@ -88,7 +87,7 @@ class DistributionSpec(Spec):
                 Component(
                     distribution=_with_classes(component.distribution, info),
                     weight=component.weight,
-                    constraints=component.constraints.over(constraints.over(_own(component.distribution))),
+                    constraints=component.constraints.over(constraints.over(_own(component.distribution, info))),
                 )
                 for component in distribution.mixture
             ]
@@ -97,7 +96,7 @@ class DistributionSpec(Spec):
             singles = [distribution]
             distribution, constraints = (
                 _with_classes(distribution, info),
-                constraints.over(_own(distribution)),
+                constraints.over(_own(distribution, info)),
             )
         positive = self.positive_class
         if positive is not None or any(isinstance(one, str) and NAMED[one].supervised for one in singles):
@@ -146,8 +145,8 @@ def paper_sample_size(info: DatasetInfo) -> int:
     return int(rows ** (info.n_entries // rows)).bit_length() - 1
 
 
-def _own(distribution: str | Product) -> Constraints:
-    return NAMED[distribution].constraints if isinstance(distribution, str) else Constraints()
+def _own(distribution: str | Product, info: DatasetInfo) -> Constraints:
+    return NAMED[distribution].constraints_for(info.n_rows) if isinstance(distribution, str) else Constraints()
 
 
 def _target(info: DatasetInfo, param: str) -> TargetInfo:

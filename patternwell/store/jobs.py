@@ -139,7 +139,7 @@ class Jobs:
         known = self.blobs.read("streams", sample.result["stream"])
         if not known or known.status in ("failed", "cancelled"):
             stream = Record(kind="streams", id=sample.result["stream"], spec=spec, time_limit=sample.time_limit)
-            stream.status, stream.result = "succeeded", {"seed": spec["seed"]}
+            stream.status, stream.result = "succeeded", {name: sample.result[name] for name in ("seed", "normaliser")}
             self.blobs.write_ended(stream, None)
 
 

@@ -165,3 +165,19 @@ def test_tiny_weights_do_not_underflow():
     drawn = sample(Dataset.from_rows([range(40)]), spec, n=4000, seed=1, constraints={"min_length": 20})
     assert {len(pattern) for pattern in drawn} == {20}
     assert np.mean(["0" in pattern for pattern in drawn]) == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "meaning", "constraints"),
+    [
+        ("common", {"factors": [{}]}, {"max_length": 3, "min_support": 5}),
+        ("surprising", {"factors": [{"power": 2}], "prior": {"damping": 5}}, {"max_length": 4, "min_support": 3}),
+        (
+            "discriminative",
+            {"factors": [{"class": "yes", "power": 2}, {"class": "no", "negate": True, "power": 8}]},
+            {"max_length": 4},
+        ),
+    ],
+)
+def test_the_names_for_tasks_mean_what_the_docs_say(name, meaning, constraints):
+    assert p_value(sample(SPARSE.dataset, name, n=20_000, seed=1), SPARSE.weights(meaning, constraints)) > ALPHA

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patternwell import Dataset, sample
+from patternwell import Dataset, measure, sample
 from patternwell.errors import EmptyDistribution, InvalidSpec, MemoryLimit
 from patternwell.sampling import wide
 from patternwell.specs.sampling import SampleSpec, paper_sample_size
@@ -113,3 +113,24 @@ def test_a_root_is_a_tight_upper_bound_and_the_logarithm_is_accurate(m, blocks, 
     root = wide.root((m, 256.0 * blocks), p)
     assert 1 < Decimal(root[0]) * Decimal(2) ** int(root[1]) / value ** (Decimal(1) / p) < Decimal("1.0000011")
     assert wide.log((m, 256.0 * blocks)) == pytest.approx(float(value.ln()), rel=1e-14, abs=1e-15)
+
+
+def test_any_patterns_can_be_measured_and_their_rows_listed():
+    table = measure(DENSE.dataset, [["b", "a", "a"], ["h", "x"], ["a", "nope"], ["nope"]])
+    assert table.select("items", "support", "unseen").rows() == [
+        (["a", "b"], 8, []),
+        (["h", "x"], 0, []),
+        (["a", "nope"], 0, ["nope"]),
+        (["nope"], 0, ["nope"]),
+    ]
+    assert table["lift"].to_list() == [pytest.approx(8 * 14 / (9 * 10)), 0, None, None]
+    assert DENSE.dataset.rows_containing(["a", "b"]).tolist() == DENSE.holders["a", "b"]
+    assert measure(DENSE.dataset, []).height == 0
+    with pytest.raises(InvalidSpec, match="list of one or more"):
+        measure(DENSE.dataset, ["ab"])
+
+
+@pytest.mark.parametrize(("n_rows", "floor"), [(2, 1), (100, 1), (450, 5), (1000, 10), (100_000, 10), (10**6, 100)])
+def test_the_default_minimum_support_scales_with_the_rows(n_rows, floor):
+    spec = SampleSpec(n=1).resolved(DENSE.dataset.info.model_copy(update={"n_rows": n_rows}))
+    assert spec.constraints.min_support == floor

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import patternwell
-from tests.service.conftest import ENDLESS, FILE
+from patternwell.specs.sampling import StreamSpec
+from tests.service.conftest import ENDLESS, FILE, ROWS
 from tests.service.server import COMMAND, eventually, problem
 
 SPEC = {"distribution": "frq^3", "seed": 42}
@@ -63,6 +64,29 @@ def test_weights_and_seeds_are_cached_and_losing_them_changes_nothing(server, da
     assert json.loads(server.redis().get(f"patternwell:cache:stream:{first['stream']}"))["seed"] == 1
     server.redis().delete(*server.redis().keys("patternwell:cache*"))
     assert server.http.get(url).json()["patterns"] == first["patterns"]
+
+
+def test_probabilities_are_the_librarys(server, dataset):
+    spec = {"distribution": "rare*frq", "constraints": {"min_support": 20}, "seed": 3, "normaliser": True}
+    sample = server.create("samples", dataset=dataset, n=40_000, **spec)
+    sampler = patternwell.Sampler(patternwell.read(FILE), StreamSpec.parse(spec))
+    assert (
+        sample["normaliser"]
+        == server.http.get(f"/v1/streams/{sample['stream']}").json()["normaliser"]
+        == sampler.normaliser()
+    )
+    parquet = server.http.get(f"/v1/samples/{sample['id']}/patterns?format=parquet").content
+    assert pl.read_parquet(parquet).equals(sampler.draw(40_000, seed=3).table())
+
+
+def test_given_patterns_are_measured_and_their_rows_paged(server, dataset):
+    holders = [at for at, row in enumerate(ROWS) if {"i1", "i4"} <= set(row)]
+    [found] = server.http.post(f"/v1/datasets/{dataset}/measures", json={"patterns": [["i4", "i1"]]}).json()["patterns"]
+    assert (found["support"], found["class_support"]) == (len(holders), {"quit": len(holders), "stay": 0})
+    first = server.http.get(f"/v1/datasets/{dataset}/rows?item=i1&item=i4&limit=150").json()
+    rows = first["rows"] + server.http.get(first["next"]).json()["rows"]
+    assert rows == [{"row": at, "items": sorted(ROWS[at]), "target": "quit"} for at in holders]
+    assert problem(server.http.get(f"/v1/datasets/{dataset}/rows?item=i111"), 422, "invalid_spec")["param"] == "item"
 
 
 def test_no_cell_of_a_csv_can_be_a_formula(server):

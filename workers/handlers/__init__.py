@@ -9,6 +9,8 @@ from workers.handlers.context import Context
 HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
     "datasets": datasets.read_upload,
     "items": datasets.list_items,
+    "measures": datasets.measure_patterns,
+    "rows": datasets.list_rows,
     "samples": samples.draw_sample,
     "parts": samples.draw_parts,
     "streams": samples.open_stream,

@@ -17,8 +17,8 @@ from workers.queue import BODY
 
 def open_stream(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     """One draw shows that the stream has patterns, and leaves its first plan in the cache."""
-    context.shelf.sampler(job).draw(1, seed=job["seed"])
-    return {"seed": job["seed"]}
+    (sampler := context.shelf.sampler(job)).draw(1, seed=job["seed"])
+    return _stream_fields(sampler, job)
 
 
 def draw_sample(context: Context, job: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def draw_sample(context: Context, job: dict[str, Any]) -> dict[str, Any]:
         _claim_path(context.folder, part).unlink()
     diagnostics = {"steps_per_pattern": steps / spec["n"], "weights_cached": sampler.plans_built == built}
     return {
-        "seed": spec["seed"],
+        **_stream_fields(sampler, spec),
         "n": spec["n"],
         "stream": parts.stream_id(spec),
         "diagnostics": diagnostics,
@@ -60,7 +60,9 @@ def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
             )
         except FileNotFoundError:
             raise NotFound("The sample has been deleted.") from None
-        table = output.from_ndjson(lines, context.jobs.dataset_info(call["spec"]["dataset"]))
+        table = output.from_ndjson(
+            lines, context.jobs.dataset_info(call["spec"]["dataset"]), call["spec"]["normaliser"]
+        )
     else:
         sampler = context.shelf.sampler(call["spec"])
         table = sampler.draw(take, seed=call["spec"]["seed"], offset=part * call["size"] + skip).table()
@@ -71,6 +73,10 @@ def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
 def join_parquet(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     output.join_parquet([context.jobs.blobs.scratch(name) / BODY for name in call["pieces"]], context.folder / BODY)
     return {}
+
+
+def _stream_fields(sampler: Sampler, spec: dict[str, Any]) -> dict[str, Any]:
+    return {"seed": spec["seed"], "normaliser": sampler.normaliser() if spec["normaliser"] else None}
 
 
 def _claim_path(folder: Path, part: int) -> Path:
