@@ -1,4 +1,4 @@
-"""The paper's tables, and the worst cases: `python -m benchmarks.sampling_tables times`, `steps`, `worst` or `large`."""
+"""The paper's tables, and worst cases: `python -m benchmarks.sampling_tables times`, `steps`, `worst` or `large`."""
 
 import math
 import statistics

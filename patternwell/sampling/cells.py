@@ -11,11 +11,11 @@ import numpy as np
 
 from patternwell.bits import ZERO, stir
 from patternwell.data.index import BLOCK
-from patternwell.jit import inlined
+from patternwell.jit import borrowing, inlined
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import holds, intersect, open_tail
-from patternwell.sampling.weights import weight
-from patternwell.sampling.wide import UNIT, Wide, load, root, scaled, store, times
+from patternwell.sampling.weights import Prior, weight
+from patternwell.sampling.wide import NOTHING, UNIT, Wide, add, larger, load, root, scaled, store, times
 
 _WIDE = (np.float64, (2,))
 
@@ -23,13 +23,11 @@ CELL = np.dtype(
     [
         ("parent", np.int32),  # the root is cell 0, and its own parent
         ("item", np.int32),  # X is the parent's X and this item, or -1
-        ("length", np.int32),  # |X|
+        ("length", np.int32),  # |X|, or if the cell is capped, `LONGEST_CAP` less the open items that X can gain
         ("limit", np.int32),  # tail items with ids below it are open; the open head items are in `masks`
         ("anchor", np.int32),  # a row that stands for the first factor, or -1
-        (
-            "exact",
-            np.int32,
-        ),  # 1 if all the cell's rows hold all its open items, so that the bound is its weight
+        ("capped", np.int16),  # 1 if it has a length bound of its own
+        ("exact", np.int16),  # 1 if all its rows hold all its open items, so that the bound is its weight
         ("start", np.int32),  # `members[start:end]` lists its rows, perhaps among others that lack `item`
         ("end", np.int32),
         ("size", np.int32),  # how many of those are its own
@@ -90,7 +88,7 @@ def make_scratch(problem: Problem, whole_table: bool = False) -> Scratch:
         np.zeros(len(problem.positives) + 1, np.int32),
         np.zeros(words, np.uint64),
         np.zeros(longest + 1, np.int32),
-        np.zeros((longest if whole_table else 1, problem.prior.top + 2, 2)),
+        np.zeros((longest if whole_table else 1, max(problem.prior.top, problem.capped.top) + 2, 2)),
         np.zeros(words, np.uint64),
         np.zeros(longest + 1, np.int32),
         np.zeros(len(problem.portions), np.int64),
@@ -110,6 +108,11 @@ def rows_between(plan: Plan, start: int, end: int, portion: int) -> int:
 
 
 @inlined
+def prior_of(problem: Problem, plan: Plan, c: int) -> Prior:
+    return problem.capped if plan.cells[c].capped else problem.prior
+
+
+@inlined
 def shared_items(problem: Problem, plan: Plan, c: int, n_picked: int, scratch: Scratch) -> tuple[int, int]:
     """Intersect the cell's open items with the picked rows and with its anchor."""
     cell = plan.cells[c]
@@ -122,7 +125,15 @@ def shared_items(problem: Problem, plan: Plan, c: int, n_picked: int, scratch: S
 def shared_weight(problem: Problem, plan: Plan, c: int, sizes: tuple[int, int], scratch: Scratch) -> Wide:
     """w of the items that `shared_items` found."""
     cell = plan.cells[c]
-    return weight(problem.prior, cell.length, load(cell.included), scratch.head, scratch.items, sizes, scratch.ways[0])
+    return weight(
+        prior_of(problem, plan, c),
+        cell.length,
+        load(cell.included),
+        scratch.head,
+        scratch.items,
+        sizes,
+        scratch.ways[0],
+    )
 
 
 @inlined
@@ -147,6 +158,24 @@ def set_bound(problem: Problem, plan: Plan, c: int, bound: Wide) -> None:
         bound = scaled(bound, float(plan.shares[c, portion].lacking))
     store(plan.cells[c].bound, bound)
     store(plan.cells[c].scale, scale)
+
+
+@borrowing
+def weigh(problem: Problem, plan: Plan, c: int, scratch: Scratch) -> None:
+    """Compute the cell's bound from its rows."""
+    cell = plan.cells[c]
+    for share in plan.shares[c]:
+        store(share.total, NOTHING)
+        store(share.peak, NOTHING)
+    for member in range(cell.start, cell.end):
+        if holds(problem.rows, plan.members[member], cell.item):
+            own = row_root(problem, plan, c, plan.members[member], scratch)
+            for portion, share in enumerate(plan.shares[c]):
+                count = rows_between(plan, member, member + 1, portion)
+                if count:
+                    store(share.total, add(load(share.total), scaled(own, float(count))))
+                    store(share.peak, larger(load(share.peak), own))
+    set_bound(problem, plan, c, UNIT)
 
 
 @inlined

@@ -17,12 +17,16 @@ from patternwell.specs import distributions
 from patternwell.specs.distributions import Constraints, Factor
 from patternwell.specs.sampling import Part
 
+#: The most open items that a capped cell's patterns can have.
+LONGEST_CAP = 5
+
 
 class Problem(NamedTuple):
     """A *portion* is a set of classes that some factor counts. Portion 0 is all rows."""
 
     rows: Rows
     prior: weights.Prior
+    capped: weights.Prior  # the same with the length bounds of a capped cell
     required: np.ndarray  # the numbers of the items that every pattern includes
     required_prior: wide.Wide
     portions: np.ndarray  # [class, portion]: 1 where the class belongs to the portion
@@ -92,8 +96,11 @@ def pose(dataset: Dataset, part: Part) -> Problem:
         kind = weights.UNIFORM if ones else weights.PRODUCT
         required_prior = reduce(wide.scaled, priors[required].tolist(), wide.UNIT)
     prior = weights.make_prior(kind, priors[rows.numbers], shortest, longest, max_row)
+    capped = weights.make_prior(kind, prior.weights, 0, LONGEST_CAP, max_row)
     classes = dataset.classes[kept]
-    return Problem(rows, prior, required, required_prior, portions, classes, sizes, positives, negatives, min_support)
+    return Problem(
+        rows, prior, capped, required, required_prior, portions, classes, sizes, positives, negatives, min_support
+    )
 
 
 def loosening(constraints: Constraints) -> str:

@@ -12,7 +12,8 @@ import numpy as np
 from patternwell.bits import ONE, ZERO, bit, list_bits, lowest_bit, sort_run, unsigned
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import weights
-from patternwell.sampling.cells import Plan, Scratch, gather, set_bound, shared_items, shared_weight
+from patternwell.sampling.capping import Eclat, make_eclat
+from patternwell.sampling.cells import Plan, Scratch, gather, prior_of, set_bound, shared_items, shared_weight
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import open_tail
 from patternwell.sampling.wide import NOTHING, UNIT, add, larger, load, root, scaled, store, times
@@ -23,6 +24,7 @@ _RARITY = 48
 class Bench(NamedTuple):
     """Working memory of a split. An item's *rank* is its place in the order."""
 
+    eclat: Eclat
     seen: np.ndarray
     supports: np.ndarray  # [id, portion]; all 0 between splits
     held: np.ndarray  # [id]: members that hold it; all 0 between splits
@@ -39,6 +41,7 @@ class Bench(NamedTuple):
 def make_bench(problem: Problem) -> Bench:
     ids, portions = len(problem.rows.numbers), len(problem.sizes)
     return Bench(
+        make_eclat(problem),
         np.empty(4 * len(problem.classes) + 2, np.int32),
         np.zeros((ids, portions), np.int64),
         np.zeros(ids, np.int64),
@@ -78,7 +81,7 @@ def split(
 
     n_met, entries = _count_items(problem, plan, c, members, counts, bench, scratch)
     n_shared, n_ranked = _rank_items(problem, n_met, totals[0], bench)
-    last_level, end = cell.length + 1 == problem.prior.longest, n_members + size
+    last_level, end = cell.length + 1 == prior_of(problem, plan, c).longest, n_members + size
     for rank in range(n_ranked):  # a rare item's child gets a list of its own, or it would scan all the others' rows
         held = bench.held[bench.order[rank]]
         own = not last_level and _RARITY * held < size
@@ -168,7 +171,7 @@ def _sum_roots(
     scratch: Scratch,
 ) -> None:
     """Walk each row in rank order. The items before e are the row's open items in the child of e."""
-    prior, cell, p = problem.prior, plan.cells[c], len(plan.drawn)
+    prior, cell, p = prior_of(problem, plan, c), plan.cells[c], len(plan.drawn)
     x, included, ways = cell.length + 1, load(cell.included), scratch.ways[0]
     bench.sums[:n_ranked] = 0.0
     bench.whole[:n_ranked] = 0
@@ -245,7 +248,7 @@ def _add_children(
     bench: Bench,
     scratch: Scratch,
 ) -> int:
-    parent, prior, before = plan.cells[c], problem.prior, scratch.pattern_head
+    parent, prior, before = plan.cells[c], prior_of(problem, plan, c), scratch.pattern_head
     before[:] = ZERO
     for item in bench.order[:n_shared]:
         before[item >> 6] |= bit(item)
@@ -253,7 +256,7 @@ def _add_children(
         item = bench.order[rank] if rank >= n_shared else -1
         in_tail = item >= 64 * len(before)
         child, supports = plan.cells[n_cells], bench.supports[item] if item >= 0 else bench.whole[-1]
-        child.parent, child.item, child.anchor = c, item, -1
+        child.parent, child.item, child.anchor, child.capped = c, item, -1, parent.capped
         child.length = parent.length + (item >= 0)
         child.start, child.end, child.size = parent.start, parent.end, bench.held[item] if item >= 0 else 0
         if item >= 0 and bench.list_ends[rank] >= 0:

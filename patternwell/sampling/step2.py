@@ -5,7 +5,7 @@ import numpy as np
 from patternwell.bits import ONE, ZERO, bit, list_bits, lowest_bit, popcount, signed, sort_run
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import weights, wide
-from patternwell.sampling.cells import Plan, Scratch
+from patternwell.sampling.cells import Plan, Scratch, prior_of
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.randomness import spot, uniform, word
 from patternwell.sampling.weights import Prior
@@ -16,7 +16,7 @@ def draw_pattern(
     problem: Problem, plan: Plan, c: int, sizes: tuple[int, int], scratch: Scratch, out: np.ndarray
 ) -> int:
     """Write the pattern's item numbers to `out`, ascending, and return its length."""
-    prior, x, marked = problem.prior, signed(plan.cells[c].length), -1
+    prior, x, marked = prior_of(problem, plan, c), signed(plan.cells[c].length), -1
     if prior.kind == weights.PRODUCT:
         in_tail = _weighted_subset(prior, x, sizes, scratch)
     else:

@@ -5,6 +5,7 @@ import numpy as np
 from patternwell.bits import resized
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import wide
+from patternwell.sampling.capping import cap
 from patternwell.sampling.cells import (
     CELL,
     SHARE,
@@ -12,9 +13,8 @@ from patternwell.sampling.cells import (
     Plan,
     Scratch,
     make_scratch,
-    row_root,
     running_totals,
-    set_bound,
+    weigh,
 )
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import WHOLE_TAIL
@@ -45,20 +45,8 @@ def single_cell(problem: Problem) -> Plan:
         slots=np.zeros(0, SLOT),
         tuples=np.zeros(0),
     )
-    _weigh_root(problem, plan, make_scratch(problem))
+    weigh(problem, plan, 0, make_scratch(problem))
     return plan
-
-
-@borrowing
-def _weigh_root(problem: Problem, plan: Plan, scratch: Scratch) -> None:
-    for row in plan.members:
-        root = row_root(problem, plan, 0, row, scratch)
-        for portion in range(len(problem.sizes)):
-            if problem.portions[problem.classes[row], portion]:
-                share = plan.shares[0, portion]
-                wide.store(share.total, wide.add(wide.load(share.total), root))
-                wide.store(share.peak, wide.larger(wide.load(share.peak), root))
-    set_bound(problem, plan, 0, wide.UNIT)
 
 
 class Tree:
@@ -140,6 +128,11 @@ def _grow(
         c, first = int(queue[0, 1]), n_cells
         if n_members + plan.cells[c].size > len(plan.members):
             break
+        if not plan.cells[c].capped:
+            done += cap(problem, plan, c, bench.eclat, scratch)
+            if plan.cells[c].capped:
+                _sift_down(queue, queued, _promise(plan, c), float(c))
+                continue
         cells, members, cost = split(problem, plan, c, n_cells, n_members, bench, scratch)
         if not cost:
             used[_CELL_ROOM], used[_MEMBER_ROOM] = cells, members
@@ -149,10 +142,16 @@ def _grow(
         for child in range(first, n_cells):
             cell = plan.cells[child]
             if not cell.exact and cell.length < MAX_DEPTH:
-                promise = wide.log(wide.scaled(wide.load(cell.bound), 1 / (cell.size + 30)))
-                _sift_up(queue, queued, promise, float(child))
+                _sift_up(queue, queued, _promise(plan, child), float(child))
                 queued += 1
     used[_CELLS], used[_MEMBERS], used[_QUEUED], used[_WORK] = n_cells, n_members, queued, done
+
+
+@inlined
+def _promise(plan: Plan, c: int) -> float:
+    """The logarithm of the cell's bound for each unit of work that its split takes."""
+    cell = plan.cells[c]
+    return wide.log(wide.scaled(wide.load(cell.bound), 1 / (cell.size + 30))) if cell.bound[0] else -np.inf
 
 
 @inlined

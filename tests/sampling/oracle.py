@@ -3,7 +3,6 @@
 import math
 import random
 from collections import Counter
-from itertools import combinations
 
 from scipy.stats import chi2
 
@@ -37,14 +36,17 @@ PAPER_NAMES = [
 
 
 class Oracle:
-    def __init__(self, rows, labels):
+    def __init__(self, rows, labels, min_support=1):
         self.rows, self.labels = [frozenset(row) for row in rows], labels
         self.dataset = Dataset.from_rows(self.rows, labels)
         self.holders = {}
-        for at, row in enumerate(self.rows):
-            for length in range(1, len(row) + 1):
-                for pattern in combinations(sorted(row), length):
-                    self.holders.setdefault(pattern, []).append(at)
+        self._list((), range(len(rows)), min_support)
+
+    def _list(self, pattern, holders, min_support):
+        for item in sorted({item for at in holders for item in self.rows[at] if (item,) > pattern[-1:]}):
+            if len(own := [at for at in holders if item in self.rows[at]]) >= min_support:
+                self.holders[*pattern, item] = own
+                self._list((*pattern, item), own, min_support)
 
     def frq(self, pattern, counts=lambda label: True):
         return sum(counts(self.labels[at]) for at in self.holders[pattern]) / sum(map(counts, self.labels))

@@ -181,3 +181,17 @@ def test_tiny_weights_do_not_underflow():
 )
 def test_the_names_for_tasks_mean_what_the_docs_say(name, meaning, constraints):
     assert p_value(sample(SPARSE.dataset, name, n=20_000, seed=1), SPARSE.weights(meaning, constraints)) > ALPHA
+
+
+@pytest.mark.parametrize("distribution", ["frq", "frq^3", "area", "rare*frq", "dscr"])
+def test_cells_that_are_capped_by_the_minimum_support(distribution):
+    """Long rows that share little, so every frequent pattern is short."""
+    rng = np.random.default_rng(0)
+    rows = [[f"{column}={value}" for column, value in enumerate(row)] for row in rng.integers(0, 3, (40, 24))]
+    oracle = Oracle(rows + rows[:3], ["yes", "no"] * 21 + ["no"], min_support=5)
+    for shape, tables in ((150, True), (150, False), (900, True)):
+        sampler = with_plan(oracle, distribution, {"min_support": 5, "min_length": 1}, shape, tables)
+        cells = sampler.sources[0].plan(0).cells
+        assert (cells["capped"] & (cells["bound"][:, 0] > 0)).any()
+        expected = oracle.weights(distribution, {"min_support": 5, "min_length": 1})
+        assert p_value(sampler.draw(20_000 if tables else 1_000, seed=1), expected) > ALPHA
