@@ -16,10 +16,7 @@ from patternwell.sampling.cells import (
     SHARE,
     Plan,
     Scratch,
-    gather,
     make_scratch,
-    rows_between,
-    running_totals,
     set_bound,
     shared_items,
 )
@@ -32,11 +29,7 @@ def anchoring_work(problem: Problem) -> int:
 
 
 def anchored(problem: Problem, root: Plan) -> Plan:
-    members, counts = np.empty_like(root.members), np.empty_like(root.running)
-    size = gather(problem, root, 0, members, counts, np.empty(4 * len(members) + 2, np.int32))
-    members, counts = members[:size], counts[:size]
-    anchors = np.flatnonzero(counts[:, problem.positives[0]])
-    rows = members[anchors]
+    size, rows = len(root.members), np.flatnonzero(problem.portions[problem.classes, problem.positives[0]])
     lengths = np.bitwise_count(problem.rows.heads[rows]).sum(1, np.int64) + np.diff(problem.rows.tail_starts)[rows]
 
     cells, shares = np.zeros(len(rows) + 1, CELL), np.zeros((len(rows) + 1, len(problem.sizes)), SHARE)
@@ -49,18 +42,16 @@ def anchored(problem: Problem, root: Plan) -> Plan:
         cells=cells,
         masks=np.repeat(root.masks, len(cells), axis=0),
         shares=shares,
-        members=members,
-        running=running_totals(counts),
         drawn=problem.positives[1:].copy(),
         overlap_roots=np.zeros((int(lengths.sum()) + len(rows), 2)),
     )
     heaviest_first = np.argsort(-problem.prior.weights, kind="stable")
-    _weigh(problem, plan, counts[anchors, problem.positives[0]], heaviest_first, make_scratch(problem))
+    _weigh(problem, plan, heaviest_first, make_scratch(problem))
     return plan
 
 
 @kernel
-def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.ndarray, scratch: Scratch) -> None:
+def _weigh(problem: Problem, plan: Plan, heaviest_first: np.ndarray, scratch: Scratch) -> None:
     prior, portions = problem.prior, len(problem.sizes)
     places = np.empty_like(heaviest_first)
     for place, item in enumerate(heaviest_first):
@@ -87,11 +78,11 @@ def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.
             wide.store(roots[t], wide.root(w, len(plan.drawn)))
 
         tallies[: length + 1] = 0
-        for member in range(len(plan.members)):
-            scratch.picked[0] = plan.members[member]
+        for row in plan.members:
+            scratch.picked[0] = row
             overlap = shared_items(problem, plan, c, 1, scratch)[0]
             for portion in range(portions):
-                tallies[overlap, portion] += rows_between(plan, member, member + 1, portion)
+                tallies[overlap, portion] += problem.portions[problem.classes[row], portion]
         for portion in range(portions):
             total_root = peak = wide.NOTHING
             for t in range(length + 1):
@@ -100,4 +91,4 @@ def _weigh(problem: Problem, plan: Plan, copies: np.ndarray, heaviest_first: np.
                     peak = wide.larger(peak, wide.load(roots[t]))
             wide.store(plan.shares[c, portion].total, total_root)
             wide.store(plan.shares[c, portion].peak, peak)
-        set_bound(problem, plan, c, (float(copies[c - 1]), 0.0))
+        set_bound(problem, plan, c, wide.UNIT)

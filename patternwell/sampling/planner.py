@@ -32,6 +32,8 @@ _PILOT_SEED, _PILOT_DRAWS, _TRUSTED_DRAWS = 2**62, 64, 12
 _ANCHORING_STEPS = 50
 #: Steps fall about as the square root of the planning work, so planning should cost half as much as drawing.
 _PLANNING_SHARE = 0.5
+#: A cached plan serves many requests. So until the work would be noticed, any plan is made for this many draws.
+_REUSED_DRAWS, _UNNOTICED_WORK = 2**13, 2**27
 #: The larger a plan, the longer each step waits for memory.
 _WAIT_PER_MB, _LONGEST_WAIT = 3, 200
 
@@ -69,8 +71,8 @@ def needs_no_splits(problem: Problem) -> bool:
     return len(problem.positives) == 1 and not rejects(problem)
 
 
-def make_plan(problem: Problem, index: Index, dataset: Dataset, draws: int) -> Plan:
-    """A plan for so many draws. Its total bound is 0 if planning proved that no pattern qualifies."""
+def make_plan(problem: Problem, index: Index, dataset: Dataset, least_draws: int) -> Plan:
+    """A plan for so many draws, or more. Its total bound is 0 if planning proved that no pattern qualifies."""
     if needs_no_splits(problem):
         return paper_plan(problem)
     max_bytes, max_work = 60 * 2**20 + 7 * dataset.nbytes, 2**31 + 256 * len(dataset.indices)
@@ -80,7 +82,7 @@ def make_plan(problem: Problem, index: Index, dataset: Dataset, draws: int) -> P
     work, least_total = 2**16 + 2 * len(dataset.indices), np.inf
 
     def offer(plan: Plan, known: _Price) -> _Offer:
-        here = known.at(plan)
+        here, draws = known.at(plan), max(least_draws, _REUSED_DRAWS * (work < _UNNOTICED_WORK))
         budget = Budget(draws * here.steps, (max_bytes - tree.nbytes) // (SLOT.itemsize + 1), max_work)
         _, for_rows, slots = choose_tables(problem, plan, budget)
         waiting = min(_WAIT_PER_MB * (200 * len(plan.cells) + SLOT.itemsize * slots) / 2**20, _LONGEST_WAIT)

@@ -1,8 +1,7 @@
 """One distribution on one dataset: its plans, built when first needed, and draws from them."""
 
 import hashlib
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -24,12 +23,9 @@ _SLICE_WORK = 2**27
 _NO_ROWS = Dataset((), np.zeros(1, np.int64), np.zeros(0, np.int32))
 
 
-class PlanCache(Protocol):
-    """Somewhere to keep the plans of one dataset. It may forget any of them."""
-
-    def get(self, key: str) -> Mapping[str, np.ndarray] | None: ...
-
-    def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None: ...
+Arrays = Mapping[str, np.ndarray]
+#: Gives the arrays that it keeps under a key for one dataset, or else calls the function that builds them.
+PlanCache = Callable[[str, Callable[[], Arrays]], Arrays]
 
 
 class Source:
@@ -51,19 +47,18 @@ class Source:
         if level not in self._plans:
             spec = self.part.product.model_dump_json() + self.part.constraints.model_dump_json()
             key = hashlib.sha256(f"{SAMPLER_VERSION} {self._method} {level} {spec}".encode()).hexdigest()[:32]
-            if self._cache is not None and (arrays := self._cache.get(key)):
-                self._plans[level] = Plan(**arrays)
-            else:
-                self._plans[level] = self._build(level)
+
+            def build() -> Arrays:
                 self.plans_built += 1
-                if self._cache is not None:
-                    self._cache.put(key, self._plans[level]._asdict())
+                return self._build(level)._asdict()
+
+            self._plans[level] = Plan(**(self._cache(key, build) if self._cache else build()))
         return self._plans[level]
 
     def draw(self, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         """The patterns at ascending positions of a stream, as their ends and items, and the steps they took."""
         n, longest, done = len(positions), max_length(self.problem), 0
-        desk = make_desk(self.problem)
+        desk = make_desk(self.problem, min(n, 256))
         ends, items = np.zeros(n + 1, np.int64), np.empty(longest * min(n, len(desk.chains)), np.int32)
         stops = np.searchsorted(positions, [*(level.start for level in self.levels[1:]), 2**62])
         for level, stop in enumerate(stops):

@@ -15,7 +15,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
@@ -37,6 +37,13 @@ def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextmanager
+def _exclusive(path: Path) -> Iterator[None]:
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 class Blobs:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -48,12 +55,13 @@ class Blobs:
         if (found := (root / "FORMAT").read_text().strip()) != str(FORMAT_VERSION):
             raise PatternwellError(f"{root} has format {found}, and this release reads {FORMAT_VERSION}. Upgrade it.")
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Held by whoever changes a record, in any process. Readers need no lock."""
-        with (self.root / "lock").open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+        return _exclusive(self.root / "lock")
+
+    def turn(self, work: str) -> AbstractContextManager[None]:
+        """Held while doing some work that others need not repeat. It ends with its process."""
+        return _exclusive(self.scratch(f"{work}.lock"))
 
     def folder(self, kind: Kind, id: str) -> Path:
         return self.root / kind / id
@@ -64,8 +72,12 @@ class Blobs:
     def scratch(self, name: str) -> Path:
         return self.root / "scratch" / name
 
+    def draft(self) -> Path:
+        """A new name for a file or a folder."""
+        return self.scratch(secrets.token_hex(12))
+
     def new_scratch(self) -> Path:
-        (folder := self.scratch(secrets.token_hex(12))).mkdir()
+        (folder := self.draft()).mkdir()
         return folder
 
     def read(self, kind: Kind, id: str) -> Record | None:
@@ -95,13 +107,14 @@ class Blobs:
         self._write(self._open(record.kind, record.id), record.model_dump_json(exclude={"result"}))
 
     def write_ended(self, record: Record, files: Path | None) -> None:
-        """End a job. `files`, a flushed scratch folder, replaces its result files; None keeps them."""
+        """End a job. `files`, a folder of flushed files, replaces its result files; None keeps them."""
         folder = self.folder(record.kind, record.id)
         if files is None and folder.exists():
             self._write(folder / "record.json", record.model_dump_json())
         else:
             files = files or self.new_scratch()
-            self._write(files / "record.json", record.model_dump_json())
+            (files / "record.json").write_text(record.model_dump_json(), encoding="utf-8")
+            flush(files / "record.json")
             self.move_in(files, folder)
         self.close(record)
 
@@ -109,6 +122,7 @@ class Blobs:
         self._open(record.kind, record.id).unlink(missing_ok=True)
 
     def move_in(self, files: Path, folder: Path) -> None:
+        flush(files)
         self._remove(folder)
         files.rename(folder)
         flush(folder.parent)
@@ -131,20 +145,21 @@ class Blobs:
 
     def _remove(self, folder: Path) -> None:
         if folder.exists():
-            trash = folder.rename(self.scratch(secrets.token_hex(12)))
+            trash = folder.rename(self.draft())
             flush(folder.parent)
             discard(trash)
 
     def _write(self, path: Path, text: str) -> None:
-        draft = self.scratch(secrets.token_hex(12))
+        draft = self.draft()
         draft.write_text(text, encoding="utf-8")
         flush(draft)
         draft.replace(path)
         flush(path.parent)
 
 
-def flush_all(folder: Path) -> None:
-    for path in (*folder.iterdir(), folder):
+def flush_files(folder: Path) -> None:
+    """The slow part of storing a folder, which needs no lock."""
+    for path in folder.iterdir():
         flush(path)
 
 

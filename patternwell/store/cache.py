@@ -6,7 +6,7 @@ A cache that is down is a cache that is empty.
 
 import io
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from redis import Redis, RedisError
 from patternwell.store.blobs import Blobs, discard
 from patternwell.store.board import PREFIX
 
+Arrays = Mapping[str, Any]
 EXPIRY_SECONDS = 3600
 #: A larger plan is read faster from a file, and Redis only points to it.
 MAX_INLINE_BYTES = 4 * 2**20
@@ -70,7 +71,17 @@ class Cache:
                 discard(folder)
             self._redis.delete(key)
 
-    def get_arrays(self, key: str) -> dict[str, np.ndarray] | None:
+    def weights(self, dataset: str, key: str, build: Callable[[], Arrays]) -> Arrays:
+        """A plan from the cache, or else built and put there. Workers that want the same one wait for the first."""
+        key = f"{dataset}:weights:{key}"
+        if (arrays := self._get_arrays(key)) is not None:
+            return arrays
+        with self._blobs.turn(key.replace(":", "-")):
+            if (arrays := self._get_arrays(key)) is None:
+                self._put_arrays(key, arrays := build())
+        return arrays
+
+    def _get_arrays(self, key: str) -> Arrays | None:
         if (value := self.get(key)) is None:
             return None
         folder = self._pointed_at(value)
@@ -78,7 +89,7 @@ class Cache:
             return dict(arrays)
         return None
 
-    def put_arrays(self, key: str, arrays: Mapping[str, Any]) -> None:
+    def _put_arrays(self, key: str, arrays: Arrays) -> None:
         size = sum(array.nbytes for array in arrays.values())
         if size <= MAX_INLINE_BYTES:
             np.savez(buffer := io.BytesIO(), **arrays)
@@ -89,16 +100,3 @@ class Cache:
 
     def _pointed_at(self, value: bytes) -> Path | None:
         return self._blobs.scratch(value.removeprefix(_POINTER).decode()) if value.startswith(_POINTER) else None
-
-
-class DatasetPlans:
-    """The sampler's `PlanCache` for one dataset."""
-
-    def __init__(self, cache: Cache, dataset: str) -> None:
-        self._cache, self._prefix = cache, f"{dataset}:weights:"
-
-    def get(self, key: str) -> Mapping[str, np.ndarray] | None:
-        return self._cache.get_arrays(self._prefix + key)
-
-    def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
-        self._cache.put_arrays(self._prefix + key, arrays)

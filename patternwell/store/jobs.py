@@ -8,7 +8,7 @@ import orjson
 
 from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec, TooLarge
 from patternwell.specs.datasets import DatasetInfo
-from patternwell.store.blobs import Blobs, flush_all
+from patternwell.store.blobs import Blobs, flush_files
 from patternwell.store.board import PREFIX, Board, connect
 from patternwell.store.cache import Cache
 from patternwell.store.errors import Cancelled, InUse, NotFound, NotReady
@@ -60,7 +60,7 @@ class Jobs:
     ) -> tuple[Record, bool]:
         """Queue a job, unless an equal one is under way or has succeeded. Also says whether it is new."""
         if uploads:
-            flush_all(uploads)
+            flush_files(uploads)
         with self.blobs.locked():
             known = self.blobs.read(record.kind, record.id)
             if known and known.status in ("queued", "succeeded"):
@@ -84,7 +84,7 @@ class Jobs:
     ) -> None:
         """Store how a run ended. A run that was deleted or has ended already writes nothing."""
         if files:
-            flush_all(files)
+            flush_files(files)
         with self.blobs.locked():
             if stored := self.current(record):
                 self._end(stored, result, error, files)

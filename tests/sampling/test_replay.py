@@ -16,11 +16,6 @@ SPEC = {"distribution": {"mixture": [{"distribution": "frq^3"}, {"distribution":
 N = LEVELS[-1].start + 500
 
 
-class DictCache(dict):
-    def put(self, key, arrays):
-        self[key] = {name: array.copy() for name, array in arrays.items()}
-
-
 @pytest.fixture(scope="module")
 def whole():
     return list(Sampler(DATASET, SPEC).draw(N, seed=5))
@@ -33,7 +28,12 @@ def test_any_range_from_a_new_sampler_is_that_part_of_the_stream(whole, near, be
 
 
 def test_cached_plans_give_the_same_stream_without_being_built_again(whole):
-    cache = DictCache()
+    kept = {}
+
+    def cache(key, build):
+        kept[key] = {name: array.copy() for name, array in (kept.get(key) or build()).items()}
+        return kept[key]
+
     Sampler(DATASET, SPEC, cache).draw(N, seed=99)
     second = Sampler(DATASET, SPEC, cache)
     assert list(second.draw(N, seed=5)) == whole

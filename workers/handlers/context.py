@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,6 @@ from patternwell.data import archive, limits
 from patternwell.data.dataset import Dataset
 from patternwell.sampling.sampler import Sampler
 from patternwell.specs.sampling import DistributionSpec
-from patternwell.store.cache import DatasetPlans
 from patternwell.store.errors import NotFound
 from patternwell.store.jobs import Jobs
 from workers.settings import Settings
@@ -43,7 +43,7 @@ class Shelf:
         distribution = DistributionSpec.parse({field: spec[field] for field in DistributionSpec.model_fields})
         key = spec["dataset"], distribution.model_dump_json()
         if key not in self._samplers:
-            self._samplers[key] = Sampler(dataset, distribution, DatasetPlans(self._jobs.cache, spec["dataset"]))
+            self._samplers[key] = Sampler(dataset, distribution, partial(self._jobs.cache.weights, spec["dataset"]))
         self._samplers.move_to_end(key)
         return self._samplers[key]
 

@@ -9,7 +9,6 @@ from typing import Any
 from patternwell.sampling import output
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
-from patternwell.store.blobs import discard, flush
 from patternwell.store.errors import NotFound
 from workers.handlers.context import Context
 from workers.queue import BODY
@@ -99,13 +98,12 @@ def _draw_unclaimed(context: Context, sampler: Sampler, spec: dict[str, Any], st
 
 
 def _draw_part(context: Context, sampler: Sampler, spec: dict[str, Any], part: int) -> int:
-    size, drafts = parts.part_size(sampler.dataset.info), context.jobs.blobs.new_scratch()
+    size, draft = parts.part_size(sampler.dataset.info), context.jobs.blobs.draft()
     try:
         patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
-        output.write(patterns.table(), "ndjson", drafts / BODY)
-        flush(drafts / BODY)
+        output.write(patterns.table(), "ndjson", draft)
         with suppress(FileExistsError):  # another worker was first, with the same bytes
-            os.link(drafts / BODY, parts.part_path(context.folder, part))
+            os.link(draft, parts.part_path(context.folder, part))
         return patterns.steps
     finally:
-        discard(drafts)
+        draft.unlink(missing_ok=True)
