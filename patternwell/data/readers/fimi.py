@@ -9,7 +9,9 @@ from patternwell.data.tokens import Tokens, tokenize
 
 
 def read_fimi(text: bytes, notes: list[str]) -> Dataset:
-    tokens = tokenize(text).without_lines("#", "%", "@")
+    tokens = (lines := tokenize(text)).without_lines("#", "%", "@")
+    if skipped := len(lines.lines) - len(tokens.lines):
+        notes.append(f"{skipped} line(s) are blank or start with #, % or @, and are no rows.")
     numbers = np.array([name.isascii() and name.isdigit() for name in tokens.names], bool)
     tokens.require(numbers, "an item number belongs. For items with names, set `format` to baskets")
     return Dataset.from_codes(spmf_names(text, tokens, notes), tokens.indptr, tokens.codes)

@@ -186,10 +186,10 @@ def _enter(layout: Layout, trail: Trail, search: Search, depth: int, item: int) 
                 rows[end] = row
                 end += unsigned((trail.depths[row] == depth - 1) & ((search.theta[row] < 0) == side))
         else:
-            word, shift = unsigned((item - layout.n_rare) >> 6), unsigned((item - layout.n_rare) & 63)
+            holders = layout.bitsets[item - layout.n_rare]
             for row in parent[start : trail.ends[depth - 1, side]]:
                 rows[end] = row
-                end += layout.frequent[np.uint32(row), word] >> shift & ONE
+                end += holders[np.uint32(row) >> 6] >> unsigned(row & 63) & ONE
             start = trail.ends[depth - 1, side]
         trail.ends[depth, side] = end
     trail.items[depth] = item

@@ -85,6 +85,7 @@ class StoredTree:
             lengths,
             min_support,
         )
+        _index_covers(self._store)
 
     def _drive(self, resume: Callable[[Store], int]) -> int:
         """Walk from the root. Returns `FINISHED`, or the row that took too much work."""
