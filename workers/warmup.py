@@ -28,7 +28,7 @@ def warm_sampling() -> None:
     table = sample(dataset, mixture, n=3000, seed=0, constraints={"include": ["1"]}, normaliser=True).table()
     for format in ("ndjson", "csv"):
         output.write(table, format, io.BytesIO())
-    sample(dataset, "frq^2", n=1, method="enumerate")
+    sample(dataset, "frq^2", n=1, method="enumerate", constraints={"min_support": 3})
     problem = Sampler(dataset, {"distribution": "frq^2"}).sources[0].problem
     anchored(problem, single_cell(problem))
 

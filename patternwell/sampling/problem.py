@@ -12,13 +12,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.errors import EmptyDistribution
 from patternwell.jit import borrowing
 from patternwell.sampling import weights, wide
+from patternwell.sampling.eclat import LONGEST_CAP, longest_in_all
 from patternwell.sampling.rows import Rows, pack
 from patternwell.specs import distributions
 from patternwell.specs.distributions import Constraints, Factor
 from patternwell.specs.sampling import Part
-
-#: The most open items that a capped cell's patterns can have.
-LONGEST_CAP = 5
 
 
 class Problem(NamedTuple):
@@ -83,9 +81,13 @@ def pose(dataset: Dataset, part: Part) -> Problem:
     shortest = max(constraints.min_length - len(required), 0)
     longest = None if constraints.max_length is None else constraints.max_length - len(required)
     max_row = _longest_row(rows)
-    if max_row < shortest:
+    if min_support > 2 and not len(rows.tails) and min(max_row, max_row if longest is None else longest) > LONGEST_CAP:
+        frequent = longest_in_all(rows, min_support, 2**20 + 64 * int(supports.sum()))
+        longest = longest if frequent is None else frequent
+    most = max_row if longest is None else min(max_row, longest)
+    if most < shortest:
         raise EmptyDistribution(
-            f"Patterns need {constraints.min_length} item(s), and no row has more than {max_row + len(required)} "
+            f"Patterns need {constraints.min_length} item(s), and no row has more than {most + len(required)} "
             f"that qualify. Loosen {loosening(constraints)}.",
             param="constraints",
         )

@@ -12,8 +12,9 @@ import numpy as np
 from patternwell.bits import ONE, ZERO, bit, list_bits, lowest_bit, sort_run, unsigned
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import weights
-from patternwell.sampling.capping import Eclat, make_eclat
+from patternwell.sampling.capping import MAX_ROWS
 from patternwell.sampling.cells import Plan, Scratch, gather, prior_of, set_bound, shared_items, shared_weight
+from patternwell.sampling.eclat import Eclat, make_eclat
 from patternwell.sampling.problem import Problem
 from patternwell.sampling.rows import open_tail
 from patternwell.sampling.wide import NOTHING, UNIT, add, larger, load, root, scaled, store, times
@@ -41,7 +42,7 @@ class Bench(NamedTuple):
 def make_bench(problem: Problem) -> Bench:
     ids, portions = len(problem.rows.numbers), len(problem.sizes)
     return Bench(
-        make_eclat(problem),
+        make_eclat(problem.rows, MAX_ROWS),
         np.empty(4 * len(problem.classes) + 2, np.int32),
         np.zeros((ids, portions), np.int64),
         np.zeros(ids, np.int64),

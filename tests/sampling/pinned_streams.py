@@ -29,7 +29,8 @@ STREAMS = {
     "negative factor": (DENSE, {"distribution": "dscr*frq"}),
     "mixture": (DENSE, {"distribution": MIXTURE, "normaliser": True}),
     "anchors": (WIDE, {"distribution": "area*frq^3"}),
-    "caps": (WIDE, {"distribution": "frq", "constraints": {"min_support": 15}}),
+    "capped cells": (WIDE, {"distribution": "frq", "constraints": {"min_support": 12}}),
+    "a capped dataset": (WIDE, {"distribution": "frq", "constraints": {"min_support": 15}}),
     "the paper's proposal": (DENSE, {"distribution": "frq^2", "method": "cftp_paper"}),
     "enumeration": (DENSE, {"distribution": "area*frq", "method": "enumerate"}),
 }

@@ -195,3 +195,19 @@ def test_cells_that_are_capped_by_the_minimum_support(distribution):
         assert (cells["capped"] & (cells["bound"][:, 0] > 0)).any()
         expected = oracle.weights(distribution, {"min_support": 5, "min_length": 1})
         assert p_value(sampler.draw(20_000 if tables else 1_000, seed=1), expected) > ALPHA
+
+
+@pytest.mark.parametrize("constraints", [{"min_support": 8}, {"min_support": 4, "include": ["0=0"]}], ids=str)
+def test_a_dataset_whose_frequent_patterns_are_all_short(constraints):
+    rows = [
+        [f"{column}={value}" for column, value in enumerate(row)]
+        for row in np.random.default_rng(1).integers(0, 3, (60, 16))
+    ]
+    oracle = Oracle(rows, ["yes", "no"] * 30, constraints["min_support"])
+    sampler, expected = (
+        Sampler(oracle.dataset, {"distribution": "area", "constraints": constraints}),
+        oracle.weights("area", constraints),
+    )
+    problem = sampler.sources[0].problem
+    assert problem.prior.longest + len(problem.required) == max(map(len, expected))
+    assert p_value(sampler.draw(20_000, seed=1), expected) > ALPHA
