@@ -176,6 +176,8 @@ def test_a_table_with_no_header():
             [{"d.month=February", "d.weekday=Thursday"}, {"d.month=March", "d.weekday=Friday"}],
         ),
         ('n,size / 1,5" nail / 2,5" nail', {}, [{"n=1", 'size=5" nail'}, {"n=2", 'size=5" nail'}]),
+        ("x,y / 1,a / 2,a / \x1f,", {"missing": "\x1f", "ignore": "x"}, [{"y=a"}, {"y=a"}, set()]),
+        ("1 a / 2 b / 3\x1e c", {"separator": "space", "format": "baskets"}, [{"a"}, {"b"}, {"c"}]),
         ("x,x / 1,2 / 2,3", {}, [{"x=1", "x_2=2"}, {"x=2", "x_2=3"}]),
         ("@relation r / @attribute a {t} / @attribute b {t} / @data / t,? / ?,t", {}, [{"a"}, {"b"}]),
         (

@@ -92,7 +92,9 @@ def _without_bookkeeping(tokens: Tokens, notes: list[str]) -> Tokens:
     """Drop a first column that counts each row's items, or numbers the rows."""
     if not all(tokens.names[code].strip().isdecimal() for code in tokens.firsts[:50]):
         return tokens
-    numbers = np.array([int(name) if name.strip().isdecimal() and len(name) < 18 else -1 for name in tokens.names])
+    numbers = np.array(
+        [int(name.strip()) if name.strip().isdecimal() and len(name) < 18 else -1 for name in tokens.names]
+    )
     firsts, rest = numbers[tokens.firsts], tokens.without_firsts()
     named = np.array([bool(clean(name)) for name in tokens.names])[rest.codes]
     sizes = np.diff(np.concatenate([[0], np.cumsum(named)])[rest.indptr])

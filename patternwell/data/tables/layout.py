@@ -180,7 +180,7 @@ def _footer(cells: pl.DataFrame, blank: set[int], layout: Layout, notes: list[st
         remark = len(texts) == 1 < layout.width - 1 and not _is_typed(texts[0])
         if remark and (texts[0].startswith("#") or any(above in blank and above for above in range(row - 3, row))):
             footer.add(row)
-        elif layout.typed and _TOTAL.match(texts[0]) and all(map(_is_typed, texts[1:])):
+        elif layout.typed and texts and _TOTAL.match(texts[0]) and all(map(_is_typed, texts[1:])):
             if (cells.select(pl.any_horizontal(pl.col(pl.String) == texts[0]).sum()).item()) <= 1:
                 footer.add(row)
             break
