@@ -45,7 +45,9 @@ def serve(settings: Settings, *, api: bool, workers: bool, with_example: bool = 
             url = _url(listener)
             print(f"Listening on {url}, with the data in {settings.data_dir}.", flush=True)
         if listener and workers:
-            print("Starting the workers. The first start compiles the kernels, which takes a few minutes.", flush=True)
+            print(
+                "Starting the workers. The first start compiles the kernels, which takes a minute or two.", flush=True
+            )
             board = Board(connect(settings.redis_url))
             keeper.keep(until=lambda: _all_ready(board, settings.workers))
             print(example.load(url, settings.api_keys) if with_example else "", end="")

@@ -22,7 +22,7 @@ async def alive() -> dict[str, str]:
 def ready(service: Served) -> dict[str, str]:
     """A job can run now: Redis answers, and each lane has a worker with its kernels loaded."""
     if not all(service.jobs.board.ready_workers(lane) for lane in get_args(Lane)):
-        raise Unavailable("No worker is ready yet. The first start compiles the kernels, which takes a few minutes.")
+        raise Unavailable("No worker is ready yet. The first start compiles the kernels, which takes a minute or two.")
     return {"status": "ready"}
 
 
