@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 import patternwell
-from patternwell.specs.base import Spec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
 from patternwell.specs.fits import FitSpec, model_index
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def sample(options: dict[str, Any]) -> None:
-    fields = _fields(options, SampleSpec) | {"constraints": _fields(options, Constraints)}
+    fields = SampleSpec.pick(options) | {"constraints": Constraints.pick(options)}
     spec, format = SampleSpec.parse(fields), options["output"]
     if options["url"]:
         with _client(options["url"]) as client:
@@ -37,7 +36,7 @@ def sample(options: dict[str, Any]) -> None:
 
 
 def fit(options: dict[str, Any]) -> None:
-    fields = _fields(options, FitSpec)
+    fields = FitSpec.pick(options)
     FitSpec.parse(fields)  # a typing error should not cost a read of the file
     if options["url"]:
         with _client(options["url"]) as client:
@@ -92,11 +91,7 @@ def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None
 
 
 def _file(options: dict[str, Any]) -> dict[str, Any]:
-    return {"source": options["file"], "labels": options["labels"], **_fields(options, ReadSpec)}
-
-
-def _fields(options: dict[str, Any], spec: type[Spec]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in spec.model_fields}
+    return {"source": options["file"], "labels": options["labels"], **ReadSpec.pick(options)}
 
 
 def _tell_seed(options: dict[str, Any], seed: int) -> None:

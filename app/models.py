@@ -27,6 +27,10 @@ class OnDataset(JobOptions):
     dataset: str = Field(pattern=ID_PATTERN, examples=["5f0c2a9e41d7b3c86e1f09aa"])
     """The id of an uploaded dataset."""
 
+    def job_spec(self) -> dict[str, Any]:
+        """What decides the result, and so the id. A job's name and time limit do not."""
+        return self.model_dump(exclude=set(JobOptions.model_fields))
+
 
 class Paging(Spec):
     offset: int = Field(0, ge=0, le=MAX_SAFE_INTEGER)

@@ -33,9 +33,7 @@ class Client:
     def upload(self, source: File, labels: File | None = None, **options: Any) -> dict[str, Any]:
         parts = {"file": source} if labels is None else {"file": source, "labels": labels}
         files = {name: part if isinstance(part, bytes) else Path(part).read_bytes() for name, part in parts.items()}
-        query = ReadSpec.parse({name: options[name] for name in options.keys() & ReadSpec.model_fields}).model_dump(
-            exclude_unset=True, exclude_none=True
-        )
+        query = ReadSpec.parse(ReadSpec.pick(options)).model_dump(exclude_unset=True, exclude_none=True)
         return self._finish(self._http.post("/v1/datasets", files=files, params=options | query, headers=_WAIT))
 
     def sample(self, dataset: str, **spec: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ def reconcile(jobs: Jobs, queue: Queue) -> None:
     for record in jobs.blobs.open_records():
         if jobs.board.lost(record.run, record.lane):
             with jobs.blobs.locked():
-                if jobs.current(record):
+                if jobs.current(record.kind, record.id, record.run):
                     jobs.board.mark_sent(record.run)
                     queue.send_job(record)
                 elif (ended := jobs.blobs.read(record.kind, record.id)) and ended.run == record.run:

@@ -29,7 +29,7 @@ class Supervisor:
         self._superseded = False
 
     def run_job(self, kind: Kind, id: str, run: str) -> None:
-        record = self._open_record(kind, id, run)
+        record = self._jobs.current(kind, id, run)
         if not record or not (attempt := self._jobs.board.claim(run)):
             return
         folder = self._jobs.blobs.new_scratch()
@@ -68,7 +68,7 @@ class Supervisor:
 
     def assist(self, kind: Kind, id: str, run: str, name: str) -> None:
         """Draw parts of another worker's sample. That worker redoes whatever fails here."""
-        if record := self._open_record(kind, id, run):
+        if record := self._jobs.current(kind, id, run):
             with suppress(Crash):
                 folder = self._jobs.blobs.scratch(name)
                 self._runner.run("parts", record.spec, folder, record.time_limit, lambda event: None, lambda: None)
@@ -80,10 +80,6 @@ class Supervisor:
                 if not self._jobs.board.renew(*held[:2]) and held is self._held:
                     self._superseded = True
                 os.utime(held[2])
-
-    def _open_record(self, kind: Kind, id: str, run: str) -> Record | None:
-        record = self._jobs.blobs.read(kind, id)
-        return record if record and record.run == run and not record.ended else None
 
     def _invite_help(self, record: Record, folder: Path) -> None:
         if record.kind == "samples" and record.lane == "long":
@@ -98,7 +94,7 @@ class Supervisor:
                 return _SUPERSEDED
             if record is None:
                 return None if folder.exists() else CANCELLED
-            current = self._jobs.current(record)
+            current = self._jobs.current(record.kind, record.id, record.run)
             return CANCELLED if current is None or current.cancelling else None
 
         report = partial(self._report, record.run if record else folder.name)

@@ -150,7 +150,7 @@ router = fits.router
 @router.post("", status_code=201, response_model=FitResource, responses=ACCEPTED)
 async def fit_a_path(request: FitRequest, service: Served, prefer: Prefer = "") -> Response:
     """Fit a model for each λ, certified over all patterns, and select one by cross-validation."""
-    spec = request.resolved(service.jobs.dataset_info(request.dataset)).model_dump(exclude={"name", "time_limit"})
+    spec = request.resolved(service.jobs.dataset_info(request.dataset)).job_spec()
     return await fits.create(service, fits.record(service, request, content_id("fit", spec), spec, "long"), prefer)
 
 

@@ -99,7 +99,7 @@ OTHER_FORMATS: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} fo
 async def draw_a_sample(request: SampleRequest, service: Served, prefer: Prefer = "") -> Response:
     """Draw `n` patterns, exactly and independently, and store them."""
     info = service.jobs.dataset_info(request.dataset)
-    spec = request.resolved(info).model_dump(exclude={"name", "time_limit"})
+    spec = request.resolved(info).job_spec()
     large = spec["n"] > parts.part_size(info) or spec["method"] != "cftp"
     id = content_id("sample", SAMPLER_VERSION, spec)
     return await samples.create(

@@ -35,7 +35,7 @@ router = streams.router
 @router.post("", status_code=201, response_model=StreamResource, responses=ACCEPTED)
 async def open_a_stream(request: StreamRequest, service: Served, prefer: Prefer = "") -> Response:
     """Check that the distribution has patterns, and store the seed and the spec."""
-    spec = request.resolved(service.jobs.dataset_info(request.dataset)).model_dump(exclude={"name", "time_limit"})
+    spec = request.resolved(service.jobs.dataset_info(request.dataset)).job_spec()
     return await streams.create(service, streams.record(service, request, parts.stream_id(spec), spec, "short"), prefer)
 
 

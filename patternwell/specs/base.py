@@ -30,6 +30,11 @@ class Spec(BaseModel):
     )
 
     @classmethod
+    def pick(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that are fields of this spec."""
+        return {name: value for name, value in options.items() if name in cls.model_fields}
+
+    @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
         """Validate, and raise `InvalidSpec` for the first field at fault."""
         try:

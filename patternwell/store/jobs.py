@@ -12,6 +12,7 @@ from patternwell.store.blobs import Blobs, flush_files
 from patternwell.store.board import PREFIX, Board, connect
 from patternwell.store.cache import Cache
 from patternwell.store.errors import Cancelled, InUse, NotFound, NotReady
+from patternwell.store.parts import stream_spec
 from patternwell.store.records import Kind, Record
 
 #: A job that fails with one of these stores nothing. Redis keeps its record for a while, for those who poll.
@@ -74,10 +75,10 @@ class Jobs:
         send(record)
         return record, True
 
-    def current(self, record: Record) -> Record | None:
+    def current(self, kind: Kind, id: str, run: str) -> Record | None:
         """The stored record, if this run of the job is still open."""
-        stored = self.blobs.read(record.kind, record.id)
-        return stored if stored and stored.run == record.run and not stored.ended else None
+        stored = self.blobs.read(kind, id)
+        return stored if stored and stored.run == run and not stored.ended else None
 
     def end(
         self, record: Record, result: dict[str, Any], error: dict[str, Any] | None, files: Path | None = None
@@ -86,7 +87,7 @@ class Jobs:
         if files:
             flush_files(files)
         with self.blobs.locked():
-            if stored := self.current(record):
+            if stored := self.current(record.kind, record.id, record.run):
                 self._end(stored, result, error, files)
         self.board.finish(record.run)
 
@@ -135,7 +136,7 @@ class Jobs:
         self.blobs.write_ended(record, files)
 
     def _keep_stream(self, sample: Record) -> None:
-        spec = {field: value for field, value in sample.spec.items() if field != "n"}
+        spec = stream_spec(sample.spec)
         known = self.blobs.read("streams", sample.result["stream"])
         if not known or known.status in ("failed", "cancelled"):
             stream = Record(kind="streams", id=sample.result["stream"], spec=spec, time_limit=sample.time_limit)

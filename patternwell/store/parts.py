@@ -10,9 +10,13 @@ from patternwell.specs.sampling import SAMPLER_VERSION
 from patternwell.store.records import content_id
 
 
+def stream_spec(spec: dict[str, Any]) -> dict[str, Any]:
+    """A stream's own spec, or that of the stream which a sample begins."""
+    return {field: value for field, value in spec.items() if field != "n"}
+
+
 def stream_id(spec: dict[str, Any]) -> str:
-    """Of a stream's spec, or of the stream that a sample's spec begins."""
-    return content_id("stream", SAMPLER_VERSION, {field: value for field, value in spec.items() if field != "n"})
+    return content_id("stream", SAMPLER_VERSION, stream_spec(spec))
 
 
 def part_size(info: DatasetInfo) -> int:

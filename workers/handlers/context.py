@@ -40,7 +40,7 @@ class Shelf:
 
     def sampler(self, spec: dict[str, Any]) -> Sampler:
         dataset = self.dataset(spec["dataset"])
-        distribution = DistributionSpec.parse({field: spec[field] for field in DistributionSpec.model_fields})
+        distribution = DistributionSpec.parse(DistributionSpec.pick(spec))
         key = spec["dataset"], distribution.model_dump_json()
         if key not in self._samplers:
             self._samplers[key] = Sampler(dataset, distribution, partial(self._jobs.cache.weights, spec["dataset"]))

@@ -15,12 +15,7 @@ from workers.queue import BODY
 def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     uploads = context.jobs.blobs.uploads(job["id"])
     labels = uploads / "labels" if (uploads / "labels").exists() else None
-    dataset = read(
-        uploads / "file",
-        labels=labels,
-        max_bytes=context.max_file_bytes,
-        **{field: job[field] for field in ReadSpec.model_fields},
-    )
+    dataset = read(uploads / "file", labels=labels, max_bytes=context.max_file_bytes, **ReadSpec.pick(job))
     archive.save(dataset, context.folder / DATASET_FILE)
     context.shelf.keep(job["id"], dataset)
     return dataset.info.model_dump()

@@ -13,7 +13,7 @@ from workers.queue import BODY
 
 
 def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    spec = FitSpec.parse({field: job[field] for field in FitSpec.model_fields})
+    spec = FitSpec.parse(FitSpec.pick(job))
     fit = Fit(context.shelf.dataset(job["dataset"]), spec, max_bytes=context.settings.job_memory_mb * 2**20 // 3)
     (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
     with (
