@@ -16,7 +16,6 @@ from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
 from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 from patternwell.store import parts
 from patternwell.store.blobs import discard
-from patternwell.store.errors import NotFound
 from workers.queue import BODY
 
 PAGE = 1000
@@ -84,10 +83,7 @@ async def _chunks(
     if "sample" in source and format == "ndjson":
         folder = service.jobs.blobs.folder("samples", source["sample"])
         for piece in pieces:
-            try:
-                yield await asyncio.to_thread(parts.read_piece, folder, *piece, source["size"])
-            except FileNotFoundError:
-                raise NotFound("The sample has been deleted.") from None
+            yield await asyncio.to_thread(parts.read_piece, folder, *piece, source["size"])
         return
     folders: list[Path] = []
     running: deque[asyncio.Task[dict[str, Any]]] = deque()

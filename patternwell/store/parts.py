@@ -7,6 +7,7 @@ from typing import Any
 
 from patternwell.specs.datasets import DatasetInfo
 from patternwell.specs.sampling import SAMPLER_VERSION
+from patternwell.store.errors import NotFound
 from patternwell.store.records import content_id
 
 
@@ -39,5 +40,8 @@ def pieces(offset: int, limit: int, size: int) -> Iterator[tuple[int, int, int]]
 
 
 def read_piece(folder: Path, part: int, skip: int, take: int, size: int) -> bytes:
-    with part_path(folder, part).open("rb") as file:
-        return file.read() if take == size else b"".join(islice(file, skip, skip + take))
+    try:
+        with part_path(folder, part).open("rb") as file:
+            return file.read() if take == size else b"".join(islice(file, skip, skip + take))
+    except FileNotFoundError:
+        raise NotFound("The sample has been deleted.") from None

@@ -162,6 +162,15 @@ def test_a_job_that_is_deleted_while_it_runs_writes_nothing(server, dataset):
     assert server.stored() == before
 
 
+@pytest.mark.parametrize("suffix", ["", "/patterns", "/patterns?format=csv"])
+def test_a_sample_whose_files_go_during_a_read_is_not_found(server, dataset, suffix):
+    id = server.create("samples", dataset=dataset, n=3, seed=78)["id"]
+    (server.data_dir / "samples" / id / "part-000000.ndjson").unlink()
+    response = server.http.get(f"/v1/samples/{id}{suffix}")
+    assert server.http.delete(f"/v1/samples/{id}").status_code == 204
+    assert problem(response, 404, "not_found")["detail"] == "The sample has been deleted."
+
+
 def test_many_clients_can_wait_at_once(server, dataset):
     with ThreadPoolExecutor(90) as pool:
         samples = list(pool.map(lambda k: server.create("samples", dataset=dataset, n=3, seed=k % 30), range(180)))

@@ -9,7 +9,6 @@ from typing import Any
 from patternwell.sampling import output
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
-from patternwell.store.errors import NotFound
 from workers.handlers.context import Context
 from workers.queue import BODY
 
@@ -53,12 +52,7 @@ def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     """A piece of a stream, drawn again, or of a stored sample."""
     part, skip, take = call["piece"]
     if "sample" in call:
-        try:
-            lines = parts.read_piece(
-                context.jobs.blobs.folder("samples", call["sample"]), part, skip, take, call["size"]
-            )
-        except FileNotFoundError:
-            raise NotFound("The sample has been deleted.") from None
+        lines = parts.read_piece(context.jobs.blobs.folder("samples", call["sample"]), part, skip, take, call["size"])
         table = output.from_ndjson(
             lines, context.jobs.dataset_info(call["spec"]["dataset"]), call["spec"]["normaliser"]
         )
