@@ -17,14 +17,15 @@ from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SampleSpec
 
 _SERVERS = {
-    "serve": ("Run the API, the workers and Redis.", ["host", "port", "data_dir", "workers", "redis_url"]),
-    "api": ("Run the API alone.", ["host", "port", "data_dir", "redis_url"]),
-    "worker": ("Run workers alone.", ["data_dir", "workers", "redis_url"]),
+    "serve": ("Run the API, the workers and Redis.", ["host", "port", "data_dir", "store_url", "workers", "redis_url"]),
+    "api": ("Run the API alone.", ["host", "port", "data_dir", "store_url", "redis_url"]),
+    "worker": ("Run workers alone.", ["data_dir", "store_url", "workers", "redis_url"]),
 }
 _SETTINGS = {
     "host": "the address to listen on; any but loopback needs PATTERNWELL_API_KEYS (127.0.0.1)",
     "port": "the port to listen on; 0 picks a free one (8000)",
     "data_dir": "the folder of the blob store (~/.local/share/patternwell)",
+    "store_url": "an S3 bucket as the blob store, s3://BUCKET/PREFIX; the folder then holds only copies",
     "workers": "how many long jobs run at a time (one for each core, up to 4)",
     "redis_url": "a Redis to use; `serve` starts its own without it",
 }

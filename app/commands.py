@@ -83,7 +83,7 @@ def _sample_here(options: dict[str, Any], spec: SampleSpec, format: str) -> None
             table = sampler.draw(take, seed=spec.seed, offset=part * size).table()
             output.write(table, format, piece := io.BytesIO(), first=part == 0)
             if format == "parquet":
-                parts.part_path(Path(folder), part).write_bytes(piece.getbuffer())
+                Path(folder, parts.part_name(part)).write_bytes(piece.getbuffer())
             else:
                 sys.stdout.buffer.write(piece.getbuffer())
         if format == "parquet":

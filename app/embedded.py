@@ -1,6 +1,5 @@
 """A real Redis of our own, on a private unix socket."""
 
-import fcntl
 import shutil
 import subprocess
 import tempfile
@@ -30,41 +29,34 @@ def find_server() -> str:
 
 
 @contextmanager
-def private_socket(data_dir: Path) -> Iterator[Path]:
-    """A socket path that only this user can reach, for the one server that may own the data folder."""
-    with (data_dir / "lock_redis").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Unavailable(f"Another server is using {data_dir}. Stop it, or give another --data-dir.") from None
-        short_enough = len(tempfile.gettempdir().encode()) < _MAX_SOCKET_PATH - 40
-        with tempfile.TemporaryDirectory(prefix="patternwell-", dir=None if short_enough else "/tmp") as folder:
-            yield Path(folder) / "redis.sock"
+def private_socket() -> Iterator[Path]:
+    """A socket path that only this user can reach."""
+    short_enough = len(tempfile.gettempdir().encode()) < _MAX_SOCKET_PATH - 40
+    with tempfile.TemporaryDirectory(prefix="patternwell-", dir=None if short_enough else "/tmp") as folder:
+        yield Path(folder) / "redis.sock"
 
 
-def start_redis(keeper: Keeper, data_dir: Path, socket: Path) -> str:
+def start_redis(keeper: Keeper, socket: Path) -> str:
     """Returns its URL once it answers.
 
-    Redis holds nothing that the blob store cannot rebuild. So each start is clean, whichever server wrote
-    the files before, and the append-only file serves the restarts in between.
+    It writes no file. It holds nothing that the blob store cannot rebuild, and with an append-only file on a
+    full disk it would refuse all writes.
     """
-    folder = data_dir / "redis"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    options = {"port": 0, "unixsocket": socket, "unixsocketperm": 700, "dir": folder, "save": ""}
-    options |= {"appendonly": "yes", "maxmemory-policy": "noeviction", "logfile": folder / "log"}
+    options = {"port": 0, "unixsocket": socket, "unixsocketperm": 700, "dir": socket.parent, "save": ""}
+    options |= {"appendonly": "no", "maxmemory-policy": "noeviction"}
     command = [find_server(), *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
-    keeper.add("Redis", command, stdout=subprocess.DEVNULL)
+    keeper.add("redis", command, stdout=subprocess.DEVNULL)
     url, deadline = f"unix://{socket}", time.monotonic() + _START_SECONDS
-
-    def answers() -> bool:
-        try:
-            with connect(url) as redis:
-                return bool(redis.ping())
-        except RedisError:
-            if time.monotonic() > deadline:
-                raise Unavailable(f"Redis did not start. See {folder / 'log'}.") from None
-            return False
-
-    keeper.keep(until=answers)
+    while not answers(url):
+        if time.monotonic() > deadline:
+            raise Unavailable(f"{command[0]} did not start. Run it by hand to see why, or give --redis-url.")
+        time.sleep(0.02)
     return url
+
+
+def answers(url: str) -> bool:
+    try:
+        with connect(url) as redis:
+            return bool(redis.ping())
+    except RedisError:
+        return False

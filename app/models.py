@@ -35,8 +35,8 @@ class OnDataset(JobOptions):
 class Paging(Spec):
     offset: int = Field(0, ge=0, le=MAX_SAFE_INTEGER)
     """How many entries to skip."""
-    limit: int = Field(100, ge=1, le=10_000)
-    """The most entries to return."""
+    limit: int = Field(100, ge=1)
+    """The most entries to return: up to 10,000, unless the server says otherwise."""
 
 
 class Job(Spec):

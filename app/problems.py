@@ -13,7 +13,8 @@ from starlette.exceptions import HTTPException
 
 from patternwell.errors import InvalidSpec, PatternwellError, TooLarge
 from patternwell.specs.base import invalid_field
-from patternwell.store.errors import Unavailable
+from patternwell.store.errors import QueueFull, Unavailable, known_error
+from workers.logs import log
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -38,7 +39,7 @@ class Problem(BaseModel):
 
 
 def problem_response(problem: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
-    if problem["status"] == Unavailable.status:
+    if problem["status"] in (Unavailable.status, QueueFull.status):
         headers = {"Retry-After": "1"} | (headers or {})
     safe = {
         key: value.encode(errors="replace").decode() if isinstance(value, str) else value
@@ -61,8 +62,9 @@ def _translate(error: Exception) -> dict[str, Any]:
         return {"title": title, "status": error.status_code, "code": code, "detail": error.detail}
     if isinstance(error, RedisError | OperationalError):
         return Unavailable("Redis is out of reach. Repeat the request; that is always safe.").problem()
-    if isinstance(error, PatternwellError):
-        return error.problem()
+    if known := known_error(error):
+        return known.problem()
+    log.error("request_failed", exc_info=error)
     return PatternwellError("The request failed for a reason that the server's log gives.").problem()
 
 
@@ -70,5 +72,26 @@ def install(app: FastAPI) -> None:
     async def answer(request: Request, error: Exception) -> Response:
         return problem_response(_translate(error), getattr(error, "headers", None))
 
-    for kind in (PatternwellError, RequestValidationError, HTTPException, RedisError, OperationalError, Exception):
+    for kind in (
+        PatternwellError,
+        RequestValidationError,
+        HTTPException,
+        RedisError,
+        OperationalError,
+        OSError,
+        Exception,
+    ):
         app.add_exception_handler(kind, answer)
+
+
+def document(schema: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI files every model of an answer under its route's media type. Errors have their own."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            operation["responses"]["4XX"] = {"description": "The request is at fault.", "content": content}
+            operation["responses"]["5XX"] = {
+                "description": "A backend is away, or the disk is full.",
+                "content": content,
+            }
+    return schema

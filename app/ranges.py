@@ -1,10 +1,8 @@
 """Sending a range of patterns, piece by piece, in bounded memory."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import orjson
@@ -15,8 +13,7 @@ from app.service import Service
 from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
 from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 from patternwell.store import parts
-from patternwell.store.blobs import discard
-from workers.queue import BODY
+from patternwell.store.records import Record
 
 PAGE = 1000
 MEDIA_TYPES = {
@@ -43,27 +40,28 @@ def as_json_members(lines: bytes) -> bytes:
 
 
 async def _file_chunks(file: BinaryIO) -> AsyncIterator[bytes]:
-    """An open file can still be sent after its workspace has been removed."""
     with file:
         while chunk := file.read(2**20):
             yield chunk
 
 
-def send_body(folder: Path) -> Response:
-    """The JSON that a call wrote."""
-    return StreamingResponse(_file_chunks((folder / BODY).open("rb")), media_type=MEDIA_TYPES["json"])
+async def send_answer(service: Service, handler: str, arguments: dict[str, Any], format: str = "json") -> Response:
+    """What a call writes, however large."""
+    file = await service.take(await service.call(handler, arguments))
+    return StreamingResponse(_file_chunks(file), media_type=MEDIA_TYPES[format])
 
 
 async def send_range(
-    service: Service, source: dict[str, Any], offset: int, limit: int, format: str, following: str | None
+    service: Service, source: Record, size: int, offset: int, limit: int, format: str, following: str | None
 ) -> Response:
-    """`source` has the `spec`, the part `size`, and for stored patterns the `sample`.
+    """Patterns of a sample or a stream whose parts have this size.
 
     An error in the first piece is the answer. A later one breaks the connection, so that no client takes
     part of a range for the whole.
     """
-    pieces = list(parts.pieces(offset, limit, source["size"])) or [(0, 0, 0)]
-    chunks = _chunks(service, source, pieces, "ndjson" if format == "json" else format)
+    service.within("max_sample_size", "limit", limit)
+    pieces = list(parts.pieces(offset, limit, size)) or [(0, 0, 0)]
+    chunks = _chunks(service, source, size, pieces, "ndjson" if format == "json" else format)
     first = await anext(chunks, b"")
 
     async def body() -> AsyncIterator[bytes]:
@@ -78,34 +76,29 @@ async def send_range(
 
 
 async def _chunks(
-    service: Service, source: dict[str, Any], pieces: list[tuple[int, int, int]], format: str
+    service: Service, source: Record, size: int, pieces: list[tuple[int, int, int]], format: str
 ) -> AsyncGenerator[bytes]:
-    if "sample" in source and format == "ndjson":
-        folder = service.jobs.blobs.folder("samples", source["sample"])
+    if source.kind == "samples" and format == "ndjson":
         for piece in pieces:
-            yield await asyncio.to_thread(parts.read_piece, folder, *piece, source["size"])
+            yield await asyncio.to_thread(parts.read_piece, service.bucket, source, *piece)
         return
-    folders: list[Path] = []
-    running: deque[asyncio.Task[dict[str, Any]]] = deque()
+    calls: list[asyncio.Task[str]] = []
+    taken, shared = 0, {"kind": source.kind, "id": source.id, "size": size, "format": format}
     try:
         for at in range(len(pieces)):
-            for piece in pieces[len(folders) : at + _WINDOW]:
-                call = source | {"piece": piece, "format": format, "first": not folders}
-                folders.append(service.jobs.blobs.new_scratch())
-                running.append(asyncio.create_task(service.call(folders[-1], "piece", call)))
-            await running.popleft()
+            for piece in pieces[len(calls) : at + _WINDOW]:  # a full queue refuses a download, but never cuts one
+                call = service.call("piece", shared | {"piece": piece, "first": not calls}, refusable=not calls)
+                calls.append(asyncio.create_task(call))
+            key = await calls[at]
             if format != "parquet":
-                chunk = (folders[at] / BODY).read_bytes()
-                discard(folders[at])
-                yield chunk
+                taken += 1
+                with await service.take(key) as file:
+                    yield file.read()
         if format == "parquet":
-            async with service.workspace() as folder:
-                await service.call(folder, "parquet", {"pieces": [piece.name for piece in folders]})
-                async for chunk in _file_chunks((folder / BODY).open("rb")):
-                    yield chunk
+            key = await service.call("parquet", {"pieces": [call.result() for call in calls]}, refusable=False)
+            async for chunk in _file_chunks(await service.take(key)):
+                yield chunk
     finally:
-        for task in running:
-            if not task.cancel():
-                task.exception()
-        for folder in folders:
-            discard(folder)
+        for task in calls[taken:]:
+            if not task.cancel() and not task.cancelled() and not task.exception():
+                service.drop(task.result())

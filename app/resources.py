@@ -2,21 +2,25 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import orjson
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import create_model
+from redis import RedisError
 
-from app.models import Id, Job, Listing, OnDataset, Paging
+from app.bodies import JsonRoute
+from app.models import Id, Job, JobOptions, Listing, Paging
 from app.problems import problem_response
-from app.service import Served, Service
+from app.service import LOOK_SECONDS, Served, Service
+from app.telemetry import request_id
 from patternwell.specs.base import Spec
-from patternwell.store.errors import NotFound
+from patternwell.store.errors import NotFound, Unavailable
 from patternwell.store.jobs import REFUSALS
 from patternwell.store.records import ID_PATTERN, Kind, Lane, Record
 
@@ -26,29 +30,13 @@ Prefer = Annotated[
 ]
 #: Adds to a result what only a single resource shows, such as a sample's first page.
 Extras = Callable[[Service, Record], dict[str, Any]]
-ACCEPTED: dict[int | str, dict[str, Any]] = {
-    200: {"description": "An equal request had made the resource already."},
-    202: {"model": Job, "description": "Still at work. `Location` says where to look."},
-}
+#: The fields that lists and events leave out.
+_LONG = ("path", "patterns", "next")
 
 
 class Deletion(Spec):
     cascade: bool = False
     """Also delete the samples, streams and fits that depend on a dataset."""
-
-
-class JsonRoute(APIRoute):
-    """Takes a body as JSON whatever its Content-Type, since `curl -d` calls everything a form."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def as_json(request: Request) -> Response:
-            others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-            request.scope["headers"] = [*others, (b"content-type", b"application/json")]
-            return await handle(Request(request.scope, request.receive))
-
-        return as_json if self.body_field else handle
 
 
 def json_response(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -69,6 +57,16 @@ def wait_seconds(prefer: str, default: float) -> float:
 class Resources:
     def __init__(self, kind: Kind, model: type[Job], extras: Extras = lambda service, record: {}) -> None:
         self.kind, self.model, self._extras = kind, model, extras
+        self._fields = set(model.model_fields)
+        brief: dict[str, Any] = {
+            name: (field.annotation, field) for name, field in model.model_fields.items() if name not in _LONG
+        }
+        self._brief = create_model(f"Listed{model.__name__}", __base__=Spec, __doc__=model.__doc__, **brief)
+        #: The other answers to its POST.
+        self.accepted: dict[int | str, dict[str, Any]] = {
+            200: {"model": model, "description": "An equal request had made the resource already."},
+            202: {"model": model | Job, "description": "Still at work. `Location` says where to look."},
+        }
         self.router = APIRouter(prefix=f"/v1/{kind}", tags=[kind], route_class=JsonRoute)
 
     def checked(self, id: str) -> str:
@@ -77,14 +75,20 @@ class Resources:
             raise NotFound(f"There is no such {self.kind[:-1]}. An id is 24 hexadecimal digits.")
         return id
 
-    def record(self, service: Service, request: OnDataset, id: str, spec: dict[str, Any], lane: Lane) -> Record:
-        limit = service.time_limit(request.time_limit)
-        return Record(kind=self.kind, id=id, spec=spec, name=request.name, time_limit=limit, lane=lane)
+    async def succeeded(self, service: Service, id: str) -> Record:
+        return await service.read(service.jobs.succeeded, self.kind, self.checked(id))
+
+    def record(self, service: Service, request: JobOptions, id: str, spec: dict[str, Any], lane: Lane) -> Record:
+        service.within("time_limit", "time_limit", limit := request.time_limit or service.settings.time_limit)
+        return Record(
+            kind=self.kind, id=id, spec=spec, name=request.name, time_limit=limit, lane=lane, request_id=request_id()
+        )
 
     async def create(self, service: Service, record: Record, prefer: str, uploads: Path | None = None) -> Response:
-        record, new = await service.submit(record, uploads)
-        record = await service.wait(record, wait_seconds(prefer, POST_WAIT_SECONDS))
+        record, new = await service.submit(record, wait_seconds(prefer, POST_WAIT_SECONDS), uploads)
         location = {"Location": record.url}
+        if not record.ended:
+            await asyncio.to_thread(service.jobs.blobs.secure, record.job)
         if record.error and record.error["code"] in REFUSALS:
             return problem_response(record.error)
         if record.error and not record.result:  # a partial fit is worth showing
@@ -93,7 +97,8 @@ class Resources:
 
     async def view(self, service: Service, record: Record, whole: bool = True) -> dict[str, Any]:
         progress = None if record.ended else await asyncio.to_thread(service.jobs.board.progress, record.run)
-        shown = self.model.model_fields.keys() - (set() if whole else {"path"})
+        hidden = {"progress"} if whole else {"progress", *_LONG}
+        extras = await service.read(self._extras, service, record) if whole and record.status == "succeeded" else {}
         return {
             "id": record.id,
             "name": record.name,
@@ -102,35 +107,36 @@ class Resources:
             "error": record.error,
             "spec": record.spec | {"time_limit": record.time_limit},
             "created_at": record.created_at,
-            **{field: value for field, value in record.result.items() if field in shown and field != "progress"},
-            **(self._extras(service, record) if whole and record.status == "succeeded" else {}),
+            **{field: value for field, value in record.result.items() if field in self._fields and field not in hidden},
+            **extras,
         }
 
     def add_common_routes(self) -> None:
-        kind, one, router = self.kind, self.kind[:-1], self.router
+        kind, one, router, any_state = self.kind, self.kind[:-1], self.router, self.model | Job
 
         async def found(id: Id, service: Served) -> Record:
-            return service.jobs.get(kind, self.checked(id))
+            return await service.read(service.jobs.get, kind, self.checked(id))
 
         Found = Annotated[Record, Depends(found)]
 
-        @router.get("", response_model=Listing[self.model], summary=f"List {kind}")  # type: ignore[name-defined]
+        @router.get("", response_model=Listing[self._brief | Job], summary=f"List {kind}")  # type: ignore[name-defined]
         async def list_all(paging: Annotated[Paging, Query()], service: Served) -> Response:
+            service.within("max_page_size", "limit", paging.limit)
             ids = await asyncio.to_thread(service.jobs.blobs.ids, kind)
-            records = (service.jobs.blobs.read(kind, id) for id in ids[paging.offset :][: paging.limit])
-            items = [await self.view(service, record, whole=False) for record in records if record]
+            page = service.jobs.blobs.read_many(kind, ids[paging.offset :][: paging.limit])
+            items = [await self.view(service, record, whole=False) for record in await asyncio.to_thread(list, page)]
             following = next_page(router.prefix, paging.offset, paging.limit, len(ids))
             return json_response({"items": items, "total": len(ids), "next": following})
 
-        @router.get("/{id}", response_model=self.model, summary=f"Read a {one}")
+        @router.get("/{id}", response_model=any_state, summary=f"Read a {one}")
         async def read_one(record: Found, service: Served, prefer: Prefer = "") -> Response:
             return json_response(await self.view(service, await service.wait(record, wait_seconds(prefer, 0))))
 
         @router.delete("/{id}", status_code=204, summary=f"Delete a {one}")
         async def delete_one(record: Found, options: Annotated[Deletion, Query()], service: Served) -> None:
-            await asyncio.to_thread(service.jobs.delete, kind, record.id, options.cascade)
+            await run_in_threadpool(service.jobs.delete, kind, record.id, options.cascade)
 
-        @router.post("/{id}/cancel", response_model=self.model, summary=f"Cancel a {one}")
+        @router.post("/{id}/cancel", response_model=any_state, summary=f"Cancel a {one}")
         async def cancel_one(record: Found, service: Served) -> Response:
             """A job that has ended stays as it is."""
             await asyncio.to_thread(service.jobs.cancel, kind, record.id)
@@ -139,14 +145,16 @@ class Resources:
         @router.get("/{id}/events", response_class=EventSourceResponse, summary=f"Follow a {one}")
         async def follow_one(record: Found, service: Served) -> AsyncIterator[ServerSentEvent]:
             """`status` with the resource as it is, `progress` as it runs, and `status` again when it ends."""
-            with service.inbox(record.run) as inbox, suppress(NotFound):
-                if not (record := service.jobs.get(kind, record.id)).ended:
+            with service.inbox(record.run) as inbox, suppress(NotFound, Unavailable, RedisError):
+                if not (record := await service.read(service.jobs.get, kind, record.id)).ended:
                     yield _event("status", await self.view(service, record, whole=False))
-                while not record.ended:
+                while not record.ended and not service.draining:
                     with suppress(TimeoutError):
-                        while event := await asyncio.wait_for(inbox.get(), 1):
+                        while "progress" in (event := await asyncio.wait_for(inbox.get(), LOOK_SECONDS)):
                             yield _event("progress", {"status": "running", **event})
-                    record = service.jobs.get(kind, record.id)
+                            if service.draining:
+                                break
+                    record = await service.read(service.jobs.get, kind, record.id)
                 yield _event("status", await self.view(service, record, whole=False))
 
 

@@ -2,9 +2,8 @@
 
 import argparse
 import multiprocessing
+import os
 import re
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +14,8 @@ from typing import Any, TypeVar
 
 import httpx2
 import psutil
+
+from tests.service.server import Server
 
 T = TypeVar("T")
 
@@ -40,8 +41,12 @@ def measured(
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = psutil.Process().memory_info().rss / 2**20
     seconds, result = timed(work, clock)
-    peak = int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+    peak = peak_mb(os.getpid())
     return seconds, peak, peak - before, result
+
+
+def peak_mb(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,32 +71,17 @@ def print_header(*titles: str) -> None:
 
 
 @contextmanager
-def server(workers: int = 2) -> Iterator[httpx2.Client]:
-    """`patternwell serve` on an empty data folder, and a client that waits for jobs and raises for errors."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "app.cli",
-            "serve",
-            "--port",
-            "0",
-            "--data-dir",
-            folder,
-            "--workers",
-            str(workers),
-        ]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stdout
-                url = next(found[1] for line in process.stdout if (found := re.match(r"Ready.*(http\S+)/docs", line)))
-                with httpx2.Client(
-                    base_url=url,
-                    headers={"Prefer": "wait=600"},
-                    timeout=None,
-                    trust_env=False,
-                    event_hooks={"response": [httpx2.Response.raise_for_status]},
-                ) as client:
-                    yield client
-            finally:
-                process.terminate()
+def server(workers: int = 2, **settings: Any) -> Iterator[httpx2.Client]:
+    """`patternwell serve` on an empty data folder, logging to a file, and a client that waits for jobs."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(Path(folder, "data"), workers=workers, log=Path(folder, "log"), log_level="info", **settings) as running,
+    ):
+        running.http.headers["Prefer"], running.http.timeout = "wait=600", httpx2.Timeout(None)
+        running.http.event_hooks = {"response": [_raise_problem]}
+        yield running.http
+
+
+def _raise_problem(response: httpx2.Response) -> None:
+    if response.is_error:
+        raise RuntimeError(response.read().decode())

@@ -1,9 +1,14 @@
-"""A health check for a machine of workers: `python -m workers.probe` fails unless a worker is ready."""
+"""A health check for a machine of workers: `python -m workers.probe` fails unless one of them is ready."""
 
+import socket
 import sys
+import time
 
-from patternwell.store.board import Board, connect
 from workers.settings import Settings
 
+#: A ready worker touches this file in the data folder every second. Containers can share that folder.
+HEARTBEAT = f"heartbeat-{socket.gethostname()}"
+
 if __name__ == "__main__":
-    sys.exit(not Board(connect(Settings().redis_url)).ready_workers("long"))
+    beat = Settings().data_dir / HEARTBEAT
+    sys.exit(not beat.exists() or time.time() - beat.stat().st_mtime > 10)

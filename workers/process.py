@@ -1,4 +1,4 @@
-"""A supervisor's hold on its runner: start it, watch it, and kill it when it must stop."""
+"""A supervisor's hold on its runner: start it, watch it, and stop it when it must."""
 
 import contextlib
 import os
@@ -16,11 +16,15 @@ import psutil
 
 from patternwell.errors import MemoryLimit, PatternwellError, TimeLimit
 from patternwell.store.errors import WorkerLost
+from workers.logs import log
 from workers.settings import Settings
 
-_TICK_SECONDS = 0.1
+#: Asks a runner to drop its work. A kernel heeds no signal until it returns, so after a second the runner is killed.
+INTERRUPT = signal.SIGUSR1
+_TICK_SECONDS, _INTERRUPT_SECONDS = 0.2, 1
 #: Each thread's stack and heap count against the memory limit, and the workers already fill the cores.
-_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}
+_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2", "TOKIO_WORKER_THREADS": "2"}
+Message = dict[str, Any]
 
 
 class Outcome(NamedTuple):
@@ -41,9 +45,13 @@ class RunnerProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._pending, self._fresh, self._max_resident = b"", True, 0
 
+    @property
+    def ready(self) -> bool:
+        return bool((process := self._process) and self._max_resident and process.poll() is None)
+
     def ensure_ready(self) -> None:
         """Start a runner if there is none, and wait until its kernels are loaded."""
-        if self._process and self._process.poll() is None:
+        if self.ready:
             return
         self.kill()
         self._process = subprocess.Popen(
@@ -58,50 +66,55 @@ class RunnerProcess:
         self._max_resident = self._resident() + self._settings.job_memory_mb * 2**20
 
     def run(
-        self,
-        handler: str,
-        arguments: dict[str, Any],
-        folder: Path,
-        time_limit: float,
-        report: Callable[[dict[str, Any]], None],
-        objection: Callable[[], dict[str, Any] | None],
+        self, request: Message, folder: Path, hear: Callable[[Message], None], objection: Callable[[], Message | None]
     ) -> Outcome:
-        """Run a handler. `objection` is asked ten times a second, and gives an error if the work must stop."""
+        """Run a handler. `objection` is asked five times a second, and gives an error if the work must stop."""
         self.ensure_ready()
         assert self._process
         assert self._process.stdin
-        request = {"handler": handler, "arguments": arguments, "folder": str(folder)}
         with contextlib.suppress(BrokenPipeError):  # reading will find that the runner is gone
-            self._process.stdin.write(orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE))
+            self._process.stdin.write(orjson.dumps(request | {"folder": str(folder)}) + b"\n")
             self._process.stdin.flush()
-        deadline, next_check = time.monotonic() + time_limit, time.monotonic() + min(_TICK_SECONDS, time_limit)
-        while True:
-            for message in self._receive(max(next_check - time.monotonic(), 0)):
-                if "progress" not in message:
-                    self._fresh = False
-                    return Outcome(**message)
-                report(message["progress"])
-            if time.monotonic() < next_check:
-                continue
-            next_check = min(time.monotonic() + _TICK_SECONDS, deadline)
+        deadline = time.monotonic() + request["time_limit"]
+        while not (outcome := self._listen(min(time.monotonic() + _TICK_SECONDS, deadline), hear)):
             if self._resident() > self._max_resident:
                 raise self._crash(self._out_of_memory())
-            late = TimeLimit(f"The job ran past its time limit of {time_limit:g} s.", param="time_limit")
+            late = TimeLimit(f"The job ran past its time limit of {request['time_limit']:g} s.", param="time_limit")
             if error := late.problem() if time.monotonic() >= deadline else objection():
-                self.kill()  # a kernel heeds no signal until it returns
+                self._interrupt()
                 return Outcome(error=error)
+        self._fresh = False
+        return outcome
 
     def kill(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
+        process, self._process, self._max_resident = self._process, None, 0
+        if process:
+            process.kill()
+            process.communicate()
 
-    def _receive(self, timeout: float | None = None) -> list[dict[str, Any]]:
+    def _listen(self, until: float, hear: Callable[[Message], None]) -> Outcome | None:
+        while (left := until - time.monotonic()) > 0:
+            for message in self._receive(left):
+                if "result" in message or "error" in message:
+                    return Outcome(**message)
+                hear(message)
+        return None
+
+    def _interrupt(self) -> None:
+        assert self._process
+        with contextlib.suppress(Crash):
+            for _ in range(round(_INTERRUPT_SECONDS / _TICK_SECONDS)):
+                self._process.send_signal(INTERRUPT)
+                if self._listen(time.monotonic() + _TICK_SECONDS, lambda message: None):
+                    self._fresh = False
+                    return
+        self.kill()
+
+    def _receive(self, timeout: float | None = None) -> list[Message]:
         assert self._process
         assert self._process.stdout
         if select.select([self._process.stdout], [], [], timeout)[0]:
-            if not (data := os.read(self._process.stdout.fileno(), 2**20)):
+            if not (data := os.read(self._process.stdout.fileno(), 2**16)):
                 code = self._process.wait()
                 starved = code in (-signal.SIGABRT, -signal.SIGKILL, 1)  # polars, the kernel, OpenBLAS
                 raise self._crash(self._out_of_memory() if starved else WorkerLost(f"The runner ended with {code}."))
@@ -111,13 +124,16 @@ class RunnerProcess:
 
     def _resident(self) -> int:
         assert self._process
-        return psutil.Process(self._process.pid).memory_info().rss
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(self._process.pid).memory_info().rss
+        return 0
 
     def _crash(self, error: PatternwellError) -> Crash:
         """The job may be blameless if earlier jobs had left things in the runner, or if another killed it."""
-        killed = self._process is not None and self._process.poll() == -signal.SIGKILL
+        code = self._process and self._process.poll()
+        log.warning("runner_lost", exit_code=code)
         self.kill()
-        return Crash(error, self._fresh and not killed)
+        return Crash(error, self._fresh and code != -signal.SIGKILL)
 
     def _out_of_memory(self) -> MemoryLimit:
         return MemoryLimit(

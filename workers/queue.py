@@ -1,54 +1,60 @@
-"""Celery: the two lanes, and the three messages that travel on them."""
+"""Celery: the two lanes, and the two messages that travel on them."""
 
-from pathlib import Path
 from typing import Any
 
-import orjson
 from celery import Celery
 
-from patternwell.store.board import Board, queue_name
-from patternwell.store.records import Lane, Record
+from patternwell.store.board import TIMEOUT_SECONDS, Board, queue_name
+from patternwell.store.records import Lane, Run
 
-RUN_JOB, RUN_CALL, ASSIST = "patternwell.run_job", "patternwell.run_call", "patternwell.assist"
-#: In a call's scratch folder: what is asked, how it ended, and the bytes to send.
-REQUEST, REPLY, BODY = "request.json", "reply.json", "body"
+RUN_JOB, RUN_CALL = "patternwell.run_job", "patternwell.run_call"
+#: The file that a call's handler writes its answer to.
+BODY = "body"
+
+
+def body_key(call: str) -> str:
+    return f"calls/{call}"
 
 
 def make_celery(redis_url: str) -> Celery:
     broker = redis_url.replace("unix://", "redis+socket://", 1)
     celery = Celery("patternwell", broker=broker, set_as_current=False)
     celery.conf.update(
+        accept_content=["json"],  # never pickle
         # Messages are acknowledged early and never redelivered. Leases and the reconciler recover lost work.
         task_acks_late=False,
         task_ignore_result=True,
+        task_publish_retry=False,
         worker_disable_prefetch=True,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
+        worker_redirect_stdouts=False,
         broker_connection_max_retries=None,
-        broker_transport_options={"queue_order_strategy": "priority"},
+        broker_transport_options={
+            "socket_timeout": TIMEOUT_SECONDS,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            "max_retries": 0,
+            "ack_emulation": False,
+        },
     )
     return celery
 
 
 class Queue:
+    """A message holds only names. Its task must have been admitted to the board."""
+
     def __init__(self, celery: Celery, board: Board) -> None:
         self._celery, self._board = celery, board
 
-    def send_job(self, record: Record) -> None:
-        self._send(RUN_JOB, [record.kind, record.id, record.run], record.lane)
+    def send(self, task: Run | str, lane: Lane) -> None:
+        """A job's run, or the name of a call."""
+        name, arguments = (RUN_JOB, list(task)) if isinstance(task, Run) else (RUN_CALL, [task])
+        self._celery.send_task(name, arguments, queue=queue_name(lane), argsrepr="", kwargsrepr="")
 
-    def send_call(self, folder: Path) -> None:
-        self._board.mark_sent(folder.name)
-        self._send(RUN_CALL, [folder.name], "short")
+    def send_again(self, task: Run | str, lane: Lane) -> None:
+        self._board.admit(task.name if isinstance(task, Run) else task, lane)
+        self.send(task, lane)
 
-    def send_assist(self, record: Record, folder: Path) -> None:
-        self._send(ASSIST, [record.kind, record.id, record.run, folder.name], "long")
-
-    def _send(self, task: str, arguments: list[str], lane: Lane) -> None:
-        self._celery.send_task(task, arguments, queue=queue_name(lane))
-
-
-def write_json(path: Path, value: Any) -> None:
-    """Readers see the whole file or none."""
-    (draft := path.with_suffix(".draft")).write_bytes(orjson.dumps(value))
-    draft.replace(path)
+    def send_call(self, name: str, request: dict[str, Any], lane: Lane, max_waiting: int = 0) -> None:
+        self._board.admit(name, lane, max_waiting, request)
+        self.send(name, lane)

@@ -4,6 +4,7 @@ import fcntl
 import io
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 from random import Random
 
 import orjson
@@ -13,7 +14,6 @@ from patternwell.sampling import output
 from patternwell.sampling.anchors import anchored
 from patternwell.sampling.sampler import Sampler
 from patternwell.sampling.tree import single_cell
-from patternwell.store.blobs import Blobs
 
 
 def _toy_rows() -> bytes:
@@ -49,12 +49,12 @@ def warm_reading() -> None:
 _STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_reading]
 
 
-def warm_up(blobs: Blobs) -> None:
+def warm_up(data_dir: Path) -> None:
     """Runners that start together share the stages out, and each loads what the others compiled."""
     waiting = list(_STAGES)
     for patience in (fcntl.LOCK_NB, 0):
         for stage in list(waiting):
-            with (blobs.root / f"lock_{stage.__name__}").open("w") as lock:
+            with (data_dir / f"lock_{stage.__name__}").open("w") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | patience)
                 except BlockingIOError:

@@ -1,6 +1,6 @@
 """One Celery worker with its runner: `python -m workers.worker LANE...`."""
 
-import logging
+import gc
 import os
 import secrets
 import sys
@@ -8,64 +8,93 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_ready
+from celery.signals import setup_logging, worker_ready, worker_shutting_down
+from redis import RedisError
 
 from patternwell.store.board import LEASE_MS, queue_name
 from patternwell.store.records import Lane
+from workers.logs import configure_logs, log
+from workers.probe import HEARTBEAT
 from workers.process import RunnerProcess
-from workers.queue import ASSIST, RUN_CALL, RUN_JOB, Queue, make_celery
-from workers.reconciler import reconcile
+from workers.queue import RUN_CALL, RUN_JOB, Queue, make_celery
+from workers.reconciler import reconcile, sweep
 from workers.settings import Settings
 from workers.supervisor import Supervisor
 
 
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    while True:
+        try:
+            chore()
+        except Exception as error:  # Redis or the store may be restarting, and the next round will find it again
+            log.warning("chore_failed", chore=chore.__name__, error=str(error))
+        time.sleep(seconds)
+
+
 def main(lanes: list[Lane]) -> None:
     settings, name = Settings(), f"{os.getpid()}-{secrets.token_hex(3)}"
+    configure_logs("worker", settings.log_level)
     jobs, celery, runner = settings.jobs(), make_celery(settings.redis_url), RunnerProcess(settings)
-    queue = Queue(celery, jobs.board)
-    supervisor = Supervisor(jobs, queue, runner)
+    queue, using_runner = Queue(celery, jobs.board), threading.Lock()
+    supervisor = Supervisor(name, lanes, jobs, queue, runner)
 
     def register(task: str, work: Callable[..., None]) -> None:
         @celery.task(name=task, shared=False)
         def run(*arguments: Any) -> None:
-            work(*arguments)
-            runner.ensure_ready()  # take no message while a new runner is still starting
-
-    def every_second(chore: Callable[[], None]) -> None:
-        while True:
-            try:
-                chore()
-            except Exception as error:  # Redis may be restarting, and the next round will find it again
-                logging.warning("A periodic chore failed: %s", error)
-            time.sleep(LEASE_MS / 4000)
+            with using_runner:
+                work(*arguments)
+                runner.ensure_ready()  # take no message while a new runner is still starting
 
     def beat() -> None:
-        supervisor.renew_lease()
-        jobs.board.mark_ready(name, lanes)
+        if supervisor.beat():
+            jobs.board.serves(jobs.blobs.id)
+            (settings.data_dir / HEARTBEAT).touch()
 
+    def revive() -> None:
+        if not runner.ready:
+            with using_runner:
+                runner.ensure_ready()
+
+    def recover() -> None:
+        reconcile(jobs, queue)
+
+    def tidy() -> None:
+        jobs.blobs.scratch.sweep()
+        jobs.blobs.scratch.keep_reserve()
+        settings.copies(jobs).sweep()
+        sweep(jobs, settings.time_limit)
+
+    @worker_ready.connect
     def start_chores(**_: Any) -> None:
-        for chore in (beat, lambda: reconcile(jobs, queue)):
-            threading.Thread(target=every_second, args=(chore,), daemon=True).start()
+        gc.freeze()
+        for chore, seconds in ((beat, LEASE_MS / 4000), (revive, 0.5), (recover, 0.5), (tidy, 5)):
+            threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
 
-    for task, work in ((RUN_JOB, supervisor.run_job), (RUN_CALL, supervisor.run_call), (ASSIST, supervisor.assist)):
-        register(task, work)
+    @worker_shutting_down.connect
+    def drain(**_: Any) -> None:
+        supervisor.stop_at = min(supervisor.stop_at, time.monotonic() + settings.drain_seconds)
+
+    register(RUN_JOB, supervisor.run_job)
+    register(RUN_CALL, supervisor.run_call)
+    setup_logging.connect(lambda **_: None, weak=False)  # with any receiver, Celery leaves the logs to us
     warnings.simplefilter("ignore", SecurityWarning)  # about root, which matters with pickle; messages are JSON
     runner.ensure_ready()
-    worker_ready.connect(start_chores)
     celery.Worker(
         hostname=f"{name}@patternwell",
         pool="solo",
         concurrency=1,
         queues=[queue_name(lane) for lane in lanes],
-        loglevel="WARNING",
         quiet=True,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+    with suppress(RedisError):
+        supervisor.beat()
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
 """/v1/datasets"""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from app import uploads
 from app.models import Id, Job, JobOptions, Paging
-from app.resources import ACCEPTED, Prefer, Resources, json_response, next_page
+from app.resources import Prefer, Resources, json_response, next_page
 from app.service import Served
 from patternwell.specs.base import Spec
 from patternwell.specs.datasets import READER_VERSION, DatasetInfo, ReadSpec
-from patternwell.store.records import Record, content_id
+from patternwell.store.records import content_id
 
 _SHORT_LANE_BYTES = 32 * 2**20
 
@@ -47,18 +47,18 @@ router = datasets.router
     "",
     status_code=201,
     response_model=DatasetResource,
-    responses=ACCEPTED,
+    responses=datasets.accepted,
     openapi_extra={"requestBody": uploads.REQUEST_BODY},
 )
 async def upload_a_dataset(
     options: Annotated[Upload, Query()], request: Request, service: Served, prefer: Prefer = ""
 ) -> Response:
     """Read a file, plain or compressed. A file that cannot be read is not stored."""
-    spec, limit = options.model_dump(include=set(ReadSpec.model_fields)), service.time_limit(options.time_limit)
-    async with service.workspace() as folder:
+    spec = options.model_dump(include=set(ReadSpec.model_fields))
+    record = datasets.record(service, options, "", spec, "short")
+    with service.jobs.blobs.scratch.folder() as folder:
         await uploads.receive(request, folder)
-        id = content_id("dataset", READER_VERSION, await asyncio.to_thread(uploads.digests, folder), spec)
-        record = Record(kind="datasets", id=id, spec=spec, name=options.name, time_limit=limit)
+        record.id = content_id("dataset", READER_VERSION, await run_in_threadpool(uploads.digests, folder), spec)
         if (folder / "file").stat().st_size > _SHORT_LANE_BYTES:
             record.lane = "long"
         return await datasets.create(service, record, prefer, folder)
@@ -70,7 +70,8 @@ datasets.add_common_routes()
 @router.get("/{id}/items", response_model=Items)
 async def list_items(id: Id, paging: Annotated[Paging, Query()], service: Served) -> Response:
     """The items with their supports, the most frequent first."""
-    record = service.jobs.succeeded("datasets", datasets.checked(id))
+    service.within("max_page_size", "limit", paging.limit)
+    record = await datasets.succeeded(service, id)
     page = await service.ask("items", {"dataset": id, **paging.model_dump()})
     following = next_page(f"{record.url}/items", paging.offset, paging.limit, record.result["n_items"])
-    return json_response(page | {"next": following})
+    return json_response({"items": page, "next": following})

@@ -1,6 +1,7 @@
 """/v1/fits"""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -9,8 +10,8 @@ from pydantic import Field
 
 from app import uploads
 from app.models import Id, Job, OnDataset
-from app.ranges import send_body
-from app.resources import ACCEPTED, Prefer, Resources
+from app.ranges import send_answer
+from app.resources import Prefer, Resources
 from app.service import Served, Service
 from patternwell.pictures import term_svg
 from patternwell.specs.base import Spec
@@ -18,6 +19,7 @@ from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import FitSpec, Loss, model_index
 from patternwell.store import fit_files
+from patternwell.store.errors import NotFound
 from patternwell.store.records import content_id
 
 _WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
@@ -134,8 +136,8 @@ class Prediction(Spec):
     """What the row holds that training never saw. It counts for nothing."""
     missing: list[str]
     """The columns that the model uses and the row has no value in. No term on them matches."""
-    terms: list[Term]
-    """The terms that matched."""
+    terms: list[Term] | None = None
+    """The terms that matched, unless `terms=false`."""
 
 
 class Predictions(Spec):
@@ -147,21 +149,30 @@ fits = Resources("fits", FitResource)
 router = fits.router
 
 
-@router.post("", status_code=201, response_model=FitResource, responses=ACCEPTED)
+@router.post("", status_code=201, response_model=FitResource, responses=fits.accepted)
 async def fit_a_path(request: FitRequest, service: Served, prefer: Prefer = "") -> Response:
     """Fit a model for each λ, certified over all patterns, and select one by cross-validation."""
-    spec = request.resolved(service.jobs.dataset_info(request.dataset)).job_spec()
+    spec = request.resolved(await service.read(service.jobs.dataset_info, request.dataset)).job_spec()
+    service.within(
+        "max_grid_size", "lambdas" if spec["lambdas"] else "n_lambdas", spec["n_lambdas"] or len(spec["lambdas"])
+    )
     return await fits.create(service, fits.record(service, request, content_id("fit", spec), spec, "long"), prefer)
 
 
 fits.add_common_routes()
 
 
+def _locate(service: Service, id: str, model: str) -> tuple[str, int]:
+    """The fit's files, and the model's index."""
+    record = service.jobs.get("fits", fits.checked(id))
+    record = record if record.result else service.jobs.succeeded("fits", id)
+    return str(record.files), model_index(model, len(record.result["path"]), record.result["selected"])
+
+
 def _document(service: Service, id: str, model: str) -> bytes:
-    with service.jobs.blobs.locked():  # a rerun may be replacing the files
-        result = service.jobs.get("fits", fits.checked(id)).result or service.jobs.succeeded("fits", id).result
-        k = model_index(model, len(result["path"]), result["selected"])
-        return fit_files.model_document(service.jobs.blobs.folder("fits", id), k)
+    with suppress(NotFound):  # a longer run may just have replaced the files
+        return fit_files.model_document(service.bucket, *_locate(service, id, model))
+    return fit_files.model_document(service.bucket, *_locate(service, id, model))
 
 
 @router.get("/{id}/models/{k}", response_model=ModelDocument)
@@ -187,9 +198,10 @@ async def predict(
     id: Id, options: Annotated[PredictionOptions, Query()], request: Request, service: Served
 ) -> Response:
     """Predict for new rows. Nothing is stored."""
-    document = await asyncio.to_thread(_document, service, id, options.model)
-    async with service.workspace() as folder:
+    files, k = await service.read(_locate, service, id, options.model)
+    with service.jobs.blobs.scratch.folder() as folder:
         await uploads.receive(request, folder)
-        (folder / "model").write_bytes(document)
-        await service.call(folder, "predict", {"terms": options.terms})
-        return send_body(folder)
+        async with service.parcel(folder / "file") as rows:
+            return await send_answer(
+                service, "predict", {"files": files, "model": k, "rows": rows, "terms": options.terms}
+            )

@@ -3,12 +3,14 @@
 from typing import Annotated
 from urllib.parse import urlencode
 
+import orjson
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from app.bodies import JsonRoute
 from app.models import Id, Paging
-from app.ranges import send_body
-from app.resources import JsonRoute, json_response, next_page
+from app.ranges import send_answer
+from app.resources import json_response, next_page
 from app.routes.datasets import datasets
 from app.routes.samples import Measures
 from app.service import Served
@@ -58,16 +60,16 @@ class Rows(Spec):
 @router.post("/{id}/measures", response_model=MeasuredPatterns)
 async def measure_patterns(id: Id, given: GivenPatterns, service: Served) -> Response:
     """The support, frequency and lift of any itemsets. Nothing is stored."""
-    service.jobs.succeeded("datasets", datasets.checked(id))
-    async with service.workspace() as folder:
-        await service.call(folder, "measures", {"dataset": id, "patterns": given.patterns})
-        return send_body(folder)
+    await datasets.succeeded(service, id)
+    async with service.parcel(orjson.dumps(given.patterns)) as patterns:
+        return await send_answer(service, "measures", {"dataset": id, "patterns": patterns})
 
 
 @router.get("/{id}/rows", response_model=Rows)
 async def list_rows(id: Id, query: Annotated[RowQuery, Query()], service: Served) -> Response:
     """The rows that contain a pattern."""
-    url = f"{service.jobs.succeeded('datasets', datasets.checked(id)).url}/rows"
+    service.within("max_page_size", "limit", query.limit)
+    url = f"{(await datasets.succeeded(service, id)).url}/rows"
     page = await service.ask("rows", {"dataset": id, **query.model_dump()})
     following = next_page(url, query.offset, query.limit, page["total"])
     return json_response(page | {"next": following and f"{following}&{urlencode({'item': query.item}, doseq=True)}"})

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.models import Id, Job, OnDataset
 from app.ranges import MEDIA_TYPES, PAGE, Range, as_json_members, send_range
-from app.resources import ACCEPTED, Prefer, Resources, next_page
+from app.resources import Prefer, Resources, next_page
 from app.service import Served, Service
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
@@ -84,9 +84,8 @@ class SampleResource(PatternPage, Job):
 
 
 def _first_page(service: Service, record: Record) -> dict[str, Any]:
-    n, size, folder = record.result["n"], record.result["part_size"], service.jobs.blobs.folder("samples", record.id)
-    page = min(PAGE, size)
-    patterns = b"[" + as_json_members(parts.read_piece(folder, 0, 0, page, size)) + b"]"
+    n, page = record.result["n"], min(PAGE, record.result["part_size"])
+    patterns = b"[" + as_json_members(parts.read_piece(service.bucket, record, 0, 0, page)) + b"]"
     return {"patterns": orjson.Fragment(patterns), "next": next_page(f"{record.url}/patterns", 0, page, n)}
 
 
@@ -95,11 +94,12 @@ router = samples.router
 OTHER_FORMATS: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in MEDIA_TYPES.values()}}}
 
 
-@router.post("", status_code=201, response_model=SampleResource, responses=ACCEPTED)
+@router.post("", status_code=201, response_model=SampleResource, responses=samples.accepted)
 async def draw_a_sample(request: SampleRequest, service: Served, prefer: Prefer = "") -> Response:
     """Draw `n` patterns, exactly and independently, and store them."""
-    info = service.jobs.dataset_info(request.dataset)
+    info = await service.read(service.jobs.dataset_info, request.dataset)
     spec = request.resolved(info).job_spec()
+    service.within("max_sample_size", "n", spec["n"])
     large = spec["n"] > parts.part_size(info) or spec["method"] != "cftp"
     id = content_id("sample", SAMPLER_VERSION, spec)
     return await samples.create(
@@ -113,9 +113,10 @@ samples.add_common_routes()
 @router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
 async def read_patterns(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
     """Page through a sample, or download it."""
-    record = service.jobs.succeeded("samples", samples.checked(id))
+    record = await samples.succeeded(service, id)
     n, offset = record.result["n"], wanted.offset
     limit = wanted.limit or (PAGE if wanted.format == "json" else n)
-    source = {"sample": id, "spec": record.spec, "size": record.result["part_size"]}
     following = next_page(f"{record.url}/patterns", offset, limit, n)
-    return await send_range(service, source, offset, min(limit, n - offset), wanted.format, following)
+    return await send_range(
+        service, record, record.result["part_size"], offset, min(limit, n - offset), wanted.format, following
+    )

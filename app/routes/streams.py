@@ -1,13 +1,12 @@
 """/v1/streams"""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Query, Response
 
 from app.models import Id, Job, OnDataset
 from app.ranges import PAGE, Range, send_range
-from app.resources import ACCEPTED, Prefer, Resources, next_page
+from app.resources import Prefer, Resources, next_page
 from app.routes.samples import OTHER_FORMATS, Normaliser, PatternPage
 from app.service import Served
 from patternwell.specs.base import MAX_SAFE_INTEGER
@@ -32,10 +31,10 @@ streams = Resources("streams", StreamResource)
 router = streams.router
 
 
-@router.post("", status_code=201, response_model=StreamResource, responses=ACCEPTED)
+@router.post("", status_code=201, response_model=StreamResource, responses=streams.accepted)
 async def open_a_stream(request: StreamRequest, service: Served, prefer: Prefer = "") -> Response:
     """Check that the distribution has patterns, and store the seed and the spec."""
-    spec = request.resolved(service.jobs.dataset_info(request.dataset)).job_spec()
+    spec = request.resolved(await service.read(service.jobs.dataset_info, request.dataset)).job_spec()
     return await streams.create(service, streams.record(service, request, parts.stream_id(spec), spec, "short"), prefer)
 
 
@@ -45,8 +44,8 @@ streams.add_common_routes()
 @router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
 async def replay_a_range(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
     """Draw any range again, bit for bit."""
-    spec = await asyncio.to_thread(service.jobs.stream_spec, streams.checked(id))
-    source = {"spec": spec, "size": parts.part_size(service.jobs.dataset_info(spec["dataset"]))}
-    limit = min(wanted.limit or PAGE, MAX_SAFE_INTEGER + 1 - wanted.offset)
+    record = await streams.succeeded(service, id)
+    size = parts.part_size(await service.read(service.jobs.dataset_info, record.spec["dataset"]))
+    limit = min(wanted.limit or min(PAGE, service.settings.max_sample_size), MAX_SAFE_INTEGER + 1 - wanted.offset)
     following = next_page(f"/v1/streams/{id}/patterns", wanted.offset, limit, MAX_SAFE_INTEGER + 1)
-    return await send_range(service, source, wanted.offset, limit, wanted.format, following)
+    return await send_range(service, record, size, wanted.offset, limit, wanted.format, following)

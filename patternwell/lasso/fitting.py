@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from patternwell.errors import InvalidSpec
-from patternwell.lasso import losses
 from patternwell.lasso.model import MODEL_VERSION, Model
 from patternwell.lasso.path import Solution
-from patternwell.lasso.validation import Fold, deal, new_path, validate
+from patternwell.lasso.validation import Fold, make_folds, new_path, validate
 from patternwell.specs.fits import FitSpec, model_index, select
 
 DEFAULT_CACHE_MB = 512
@@ -34,14 +33,14 @@ class Fit:
     def __init__(self, dataset: Any, spec: FitSpec, max_bytes: int) -> None:
         self.spec = spec = spec.resolved(dataset.info)
         y, classes = _response(dataset, spec)
-        n_folds, self._loss = spec.cv or 0, losses.BY_NAME[str(spec.loss)]
-        self._path = new_path(dataset, y, spec, 1.0, max_bytes // (n_folds + 1))
+        self._path = new_path(dataset, y, spec, 1.0, _each(max_bytes, spec))
         self.lambda_max = self._path.lambda_max()
         self.lambdas = spec.lambdas or _grid(self.lambda_max, spec)
-        folds = deal(y, n_folds, spec.seed) if n_folds else np.zeros(0)
-        self._folds = [Fold(dataset, y, folds == k, spec, max_bytes // (n_folds + 1)) for k in range(n_folds)]
+        folds = folds_of(dataset, spec, max_bytes)
+        #: Each fold's tally for one λ after another. A caller may put iterators here that get them elsewhere.
+        self.tallies = [fold.tallies(self.lambdas) for fold in folds]
         #: The validation scores of the model with no terms, to hold the others against.
-        self.empty_model = validate(self._folds, self._loss, None) if n_folds else None
+        self.empty_model = validate([fold.empty_tally() for fold in folds], spec.loss) or None
         #: What all the models' documents share.
         self.header = {
             "version": MODEL_VERSION,
@@ -63,7 +62,7 @@ class Fit:
             found = self._path.solve(l1)
             point = {"lambda": l1, "objective": found.objective, "gap": found.gap}
             point |= {"n_active": len(found.weights), "intercept": found.intercept}
-            self.path.append(point | (validate(self._folds, self._loss, l1) if self._folds else {}))
+            self.path.append(point | validate([next(fold) for fold in self.tallies], self.spec.loss))
             self._solutions.append(found)
             yield self.path[-1]
 
@@ -90,6 +89,15 @@ class Fit:
                 self._descriptions[key] | {"coefficient": found.weights.item(at), "support": found.supports.item(at)}
             )
         return {"lambda": found.l1, "intercept": found.intercept, "terms": terms}
+
+
+def folds_of(dataset: Any, spec: FitSpec, max_bytes: int) -> list[Fold]:
+    """The folds of the fit with this resolved spec and this memory. They give the same tallies in any process."""
+    return make_folds(dataset, _response(dataset, spec)[0], spec, _each(max_bytes, spec))
+
+
+def _each(max_bytes: int, spec: FitSpec) -> int:
+    return max_bytes // ((spec.cv or 0) + 1)
 
 
 def _response(dataset: Any, spec: FitSpec) -> tuple[np.ndarray, dict[str, str] | None]:

@@ -1,6 +1,7 @@
 """Stratified cross-validation."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,39 +30,61 @@ def deal(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     return folds
 
 
+class Tally(NamedTuple):
+    """How one model did on one fold's held-out rows."""
+
+    rows: int
+    loss: float
+    hits: int
+
+
 class Fold:
     """A path on the training rows alone, scored on the others."""
 
     def __init__(self, dataset: Any, y: np.ndarray, held_out: np.ndarray, spec: FitSpec, max_bytes: int) -> None:
-        self._share = 1 - float(held_out.mean())
-        self.path = new_path(dataset.take(~held_out), y[~held_out], spec, self._share, max_bytes)
-        self.path.lambda_max()
-        self._rows, self.y = dataset.take(held_out), y[held_out]
-        self._covers: dict[bytes, np.ndarray] = {}
+        self._dataset, self._y, self._held_out, self._spec, self._max_bytes = dataset, y, held_out, spec, max_bytes
+        self._loss, self._truth = losses.BY_NAME[str(spec.loss)], y[held_out]
 
-    def scores(self, l1: float | None) -> np.ndarray:
-        """The held-out rows' scores at λ, or under the model with no terms."""
-        if not l1:
-            return np.full(len(self.y), self.path.empty_intercept)
-        solution = self.path.solve(l1 * self._share)
-        keys = [pattern.tobytes() for pattern in solution.patterns]
-        new = [at for at, key in enumerate(keys) if key not in self._covers]
-        if new:
-            terms = [self.path.tree.describe(solution.patterns[at]) for at in new]
-            covers = LANGUAGES[self._rows.kind].match(terms, self._rows)
-            self._covers.update(zip((keys[at] for at in new), covers.copy(), strict=True))
-        self._covers = {key: self._covers[key] for key in keys}
-        return scores_of(solution.intercept, solution.weights, list(self._covers.values()), len(self.y))
+    def empty_tally(self) -> Tally:
+        """Of the model with no terms."""
+        return self._tally(np.full(len(self._truth), losses.best_intercept(self._loss, self._y[~self._held_out])))
+
+    def tallies(self, lambdas: Sequence[float]) -> Iterator[Tally]:
+        """One for each λ. Nothing is computed until the first is asked for."""
+        training, share = ~self._held_out, 1 - float(self._held_out.mean())
+        path = new_path(self._dataset.take(training), self._y[training], self._spec, share, self._max_bytes)
+        path.lambda_max()
+        rows, covers = self._dataset.take(self._held_out), dict[bytes, np.ndarray]()
+        for l1 in lambdas:
+            if not l1:
+                yield self.empty_tally()
+                continue
+            solution = path.solve(l1 * share)
+            keys = [pattern.tobytes() for pattern in solution.patterns]
+            if new := [at for at, key in enumerate(keys) if key not in covers]:
+                found = LANGUAGES[rows.kind].match([path.tree.describe(solution.patterns[at]) for at in new], rows)
+                covers.update(zip((keys[at] for at in new), found.copy(), strict=True))
+            covers = {key: covers[key] for key in keys}
+            yield self._tally(scores_of(solution.intercept, solution.weights, list(covers.values()), rows.n_rows))
+
+    def _tally(self, scores: np.ndarray) -> Tally:
+        hits = np.count_nonzero((scores > 0) == (self._truth > 0))
+        return Tally(len(scores), float(losses.total_loss(self._loss, self._truth, scores)), int(hits))
 
 
-def validate(folds: list[Fold], loss: int, l1: float | None) -> dict[str, float]:
+def make_folds(dataset: Any, y: np.ndarray, spec: FitSpec, max_bytes: int) -> list[Fold]:
+    """`max_bytes` is for each."""
+    folds = deal(y, spec.cv, spec.seed) if spec.cv else np.zeros(0)
+    return [Fold(dataset, y, folds == k, spec, max_bytes) for k in range(spec.cv or 0)]
+
+
+def validate(tallies: Sequence[Tally], loss: str | None) -> dict[str, float]:
     """The mean held-out loss for each row, its standard error over the folds, and a plainer score."""
-    scores = [fold.scores(l1) for fold in folds]
-    sizes = np.array([len(fold.y) for fold in folds])
-    means = np.array([losses.total_loss(loss, fold.y, f) for fold, f in zip(folds, scores, strict=True)]) / sizes
-    mean = float(np.average(means, weights=sizes))
-    found = {"cv_loss": mean, "cv_loss_error": float(np.std(means, ddof=1) / len(folds) ** 0.5)}
-    if loss == losses.SQUARED:
+    if not tallies:
+        return {}
+    sizes, totals, hits = np.array(tallies).T
+    mean = float(np.average(totals / sizes, weights=sizes))
+    found = {"cv_loss": mean, "cv_loss_error": float(np.std(totals / sizes, ddof=1) / len(tallies) ** 0.5)}
+    if loss == "squared":
         return found | {"cv_rmse": (2 * mean) ** 0.5}
-    hits = sum(np.sum((f > 0) == (fold.y > 0)) for fold, f in zip(folds, scores, strict=True))
-    return found | {"cv_accuracy": float(hits / sizes.sum())}
+    return found | {"cv_accuracy": float(hits.sum() / sizes.sum())}

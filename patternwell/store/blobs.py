@@ -1,170 +1,143 @@
-"""The blob store: a folder that holds the truth.
+"""The blob store, which holds the truth. Its keys are the same in a folder and on S3.
 
-    FORMAT                  the version of this layout
-    open/KIND.ID            the record of a job that has not ended
-    KIND/ID/record.json     the record of one that has, beside its result files
-    uploads/ID/             a dataset's files as they were sent
-    scratch/NAME/           work in progress, which may be lost
+    FORMAT, ID              the version of this layout, and a name that tells this store from any other
+    KIND/ID.json            a job's record
+    files/RUN/…             a run's upload and results; they never change, and count once a record names them
+    open/KIND.ID.RUN        a marker: this run has not ended, or its files may belong to nobody
+    refused/KIND.ID         for an hour, why an upload or a spec was turned down
+    calls/…, cache/…        the bodies of calls under way, and large plans; both may be lost
 
-Everything is written under `scratch`, flushed to disk, and renamed into place.
+A record changes only by a conditional write. So no lock is shared between machines, and none can be lost.
 """
 
-import fcntl
-import os
 import secrets
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, cast
 
 from patternwell.errors import PatternwellError
-from patternwell.store.records import Kind, Record
+from patternwell.store.bucket import Bucket, Seen
+from patternwell.store.folder import Folder
+from patternwell.store.migration import from_format_1
+from patternwell.store.records import Kind, Record, Run
+from patternwell.store.scratch import Scratch
 
-FORMAT_VERSION = 1
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+FORMAT_VERSION = 2
+_FORMAT = b"%d\n" % FORMAT_VERSION
 
 
-def discard(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _exclusive(path: Path) -> Iterator[None]:
-    with path.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+class Change(NamedTuple):
+    before: Record | None
+    after: Record | None  # None if nothing was written
 
 
 class Blobs:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name in ("open", "uploads", "scratch", *get_args(Kind)):
-            (root / name).mkdir(exist_ok=True)
-        if not (root / "FORMAT").exists():
-            self._write(root / "FORMAT", f"{FORMAT_VERSION}\n")
-        if (found := (root / "FORMAT").read_text().strip()) != str(FORMAT_VERSION):
-            raise PatternwellError(f"{root} has format {found}, and this release reads {FORMAT_VERSION}. Upgrade it.")
+    def __init__(self, data_dir: Path, url: str = "") -> None:
+        """With a `url`, the data folder holds only scratch space and copies."""
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.data_dir, self.scratch = data_dir, Scratch(data_dir / "scratch")
+        self.bucket: Bucket = Folder(data_dir, self.scratch)
+        if url:
+            from patternwell.store.s3 import S3
 
-    def locked(self) -> AbstractContextManager[None]:
-        """Held by whoever changes a record, in any process. Readers need no lock."""
-        return _exclusive(self.root / "lock")
+            self.bucket = S3(url, self.scratch)
+        found = self._first("FORMAT", _FORMAT)
+        if found == b"1\n" and isinstance(self.bucket, Folder):
+            from_format_1(self.bucket)
+        elif found != _FORMAT:
+            raise PatternwellError(
+                f"{url or data_dir} has format {found.decode().strip()}, and this release reads {FORMAT_VERSION}."
+            )
+        self.id = self._first("ID", secrets.token_hex(8).encode()).decode()
 
-    def turn(self, work: str) -> AbstractContextManager[None]:
-        """Held while doing some work that others need not repeat. It ends with its process."""
-        return _exclusive(self.scratch(f"{work}.lock"))
+    def _first(self, key: str, value: bytes) -> bytes:
+        """The value that the first process to come here has given a key."""
+        while not (seen := self.bucket.get(key)):
+            if not self.bucket.swap(key, value, None) and not self.bucket.exists(key):
+                raise PatternwellError("The store takes no writes. Does its bucket exist?")
+        return seen.data
 
-    def folder(self, kind: Kind, id: str) -> Path:
-        return self.root / kind / id
-
-    def uploads(self, id: str) -> Path:
-        return self.root / "uploads" / id
-
-    def scratch(self, name: str) -> Path:
-        return self.root / "scratch" / name
-
-    def draft(self) -> Path:
-        """A new name for a file or a folder."""
-        return self.scratch(secrets.token_hex(12))
-
-    def new_scratch(self) -> Path:
-        (folder := self.draft()).mkdir()
-        return folder
+    def check_conditional_writes(self) -> None:
+        """Some S3 servers accept the conditions and ignore them. Records would then overwrite each other."""
+        key, bucket = f"calls/{secrets.token_hex(8)}", self.bucket
+        bucket.put(key, b"first")
+        seen = bucket.get(key)
+        outcomes = [bucket.swap(key, data, when) for data, when in ((b"a", None), (b"b", seen), (b"c", seen))]
+        bucket.delete(key)
+        if outcomes != [False, True, False]:
+            raise PatternwellError("The store ignores If-Match or If-None-Match on a PUT, and Patternwell needs both.")
 
     def read(self, kind: Kind, id: str) -> Record | None:
-        """A job that runs again shows the partial result of its earlier run."""
-        waiting, ended = _record(self._open(kind, id)), self.read_ended(kind, id)
-        if waiting is None or (ended and ended.run == waiting.run):
-            return ended
-        return waiting.model_copy(update={"result": ended.result}) if ended else waiting
+        return _parsed(self.bucket.get(_key(kind, id)))
 
-    def read_ended(self, kind: Kind, id: str) -> Record | None:
-        return _record(self.folder(kind, id) / "record.json")
+    def read_many(self, kind: Kind, ids: list[str]) -> Iterator[Record]:
+        with ThreadPoolExecutor(32) as pool:
+            yield from filter(None, (map if self.bucket.local else pool.map)(self.read, [kind] * len(ids), ids))
+
+    def exists(self, kind: Kind, id: str) -> bool:
+        return self.bucket.exists(_key(kind, id))
 
     def ids(self, kind: Kind) -> list[str]:
         """Newest first, by when each last changed."""
-        paths = [*(self.root / "open").glob(f"{kind}.*"), *(self.root / kind).iterdir()]
-        changed = {}
-        for path in paths:
-            with suppress(FileNotFoundError):
-                changed[path.name.removeprefix(f"{kind}.")] = path.stat().st_mtime_ns
-        return sorted(changed, key=lambda id: (-changed[id], id))
+        changed = self.bucket.list(kind)
+        return [name.removesuffix(".json") for name in sorted(changed, key=lambda name: (-changed[name], name))]
 
-    def open_records(self) -> list[Record]:
-        found = (_record(path) for path in (self.root / "open").iterdir())
-        return [record for record in found if record]
+    def change(
+        self, kind: Kind, id: str, edit: Callable[[Record | None], Record | None], durable: bool = True
+    ) -> Change:
+        """Replace a record by what `edit` makes of it, unless that is None. If another is faster, edit theirs.
 
-    def write_open(self, record: Record) -> None:
-        self._write(self._open(record.kind, record.id), record.model_dump_json(exclude={"result"}))
+        Without `durable`, a new record is not safe from a power cut until it is secured.
+        """
+        while True:
+            seen = self.bucket.get(_key(kind, id))
+            after = edit(before := _parsed(seen))
+            if after is None or self.bucket.swap(
+                _key(kind, id), after.model_dump_json().encode(), seen, durable or bool(seen)
+            ):
+                return Change(before, after)
 
-    def write_ended(self, record: Record, files: Path | None) -> None:
-        """End a job. `files`, a folder of flushed files, replaces its result files; None keeps them."""
-        folder = self.folder(record.kind, record.id)
-        if files is None and folder.exists():
-            self._write(folder / "record.json", record.model_dump_json())
-        else:
-            files = files or self.new_scratch()
-            (files / "record.json").write_text(record.model_dump_json(), encoding="utf-8")
-            flush(files / "record.json")
-            self.move_in(files, folder)
-        self.close(record)
+    def remove(self, kind: Kind, id: str) -> None:
+        self.bucket.delete(_key(kind, id))
 
-    def close(self, record: Record) -> None:
-        self._open(record.kind, record.id).unlink(missing_ok=True)
+    def mark(self, run: Run, durable: bool = True) -> None:
+        self.bucket.touch(_marker(run))
+        if durable:
+            self.bucket.secure(_marker(run))
 
-    def move_in(self, files: Path, folder: Path) -> None:
-        flush(files)
-        self._remove(folder)
-        files.rename(folder)
-        flush(folder.parent)
+    def secure(self, run: Run) -> None:
+        for key in (_marker(run), _key(run.kind, run.id)):
+            self.bucket.secure(key)
 
-    def delete(self, record: Record) -> None:
-        self.close(record)
-        flush(self.root / "open")
-        self._remove(self.folder(record.kind, record.id))
-        self._remove(self.uploads(record.id))
+    def marked(self) -> dict[Run, float]:
+        """Each marker's run, and its age in seconds."""
+        found = ((name.split("."), time.time() - written) for name, written in self.bucket.list("open").items())
+        return {Run(cast(Kind, kind), id, name): age for (kind, id, name), age in found}
 
-    def sweep(self, idle_seconds: float) -> None:
-        """Remove scratch folders that nobody has touched for a while."""
-        for path in (self.root / "scratch").iterdir():
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > idle_seconds:
-                    discard(path) if path.is_dir() else path.unlink()
+    def settle(self, run: Run, record: Record | None) -> None:
+        """Tidy up after a run, given the job's record as it now stands. Repeating it does no harm."""
+        if record and record.run == run.name and not record.ended:
+            return
+        if not (record and record.files_run == run):
+            self.bucket.clear(run.folder)
+        self.bucket.delete(_marker(run))
 
-    def _open(self, kind: Kind, id: str) -> Path:
-        return self.root / "open" / f"{kind}.{id}"
-
-    def _remove(self, folder: Path) -> None:
-        if folder.exists():
-            trash = folder.rename(self.draft())
-            flush(folder.parent)
-            discard(trash)
-
-    def _write(self, path: Path, text: str) -> None:
-        draft = self.draft()
-        draft.write_text(text, encoding="utf-8")
-        flush(draft)
-        draft.replace(path)
-        flush(path.parent)
+    def expire(self, folder: str, seconds: float, keep: Callable[[str], bool] = lambda name: False) -> None:
+        for name, written in self.bucket.list(folder).items():
+            if time.time() - written > seconds and not keep(name):
+                self.bucket.delete(f"{folder}/{name}")
 
 
-def flush_files(folder: Path) -> None:
-    """The slow part of storing a folder, which needs no lock."""
-    for path in folder.iterdir():
-        flush(path)
+def _key(kind: Kind, id: str) -> str:
+    return f"{kind}/{id}.json"
 
 
-def _record(path: Path) -> Record | None:
-    try:
-        return Record.model_validate_json(path.read_bytes())
-    except FileNotFoundError:
-        return None
+def _marker(run: Run) -> str:
+    return f"open/{'.'.join(run)}"
+
+
+def _parsed(seen: Seen | None) -> Record | None:
+    """A blank record was lost to a power cut before its job was accepted."""
+    return Record.model_validate_json(seen.data) if seen and seen.data.lstrip(b"\0") else None

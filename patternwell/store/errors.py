@@ -1,5 +1,7 @@
 """Errors that only the service raises."""
 
+import errno
+import os
 from typing import Any
 
 from patternwell.errors import PatternwellError
@@ -34,3 +36,20 @@ class Unavailable(PatternwellError):
 
 class WorkerLost(PatternwellError):
     code, status = "worker_lost", 503
+
+
+class QueueFull(PatternwellError):
+    code, status = "queue_full", 429
+
+
+class StorageFull(PatternwellError):
+    code, status = "storage_full", 507
+
+
+def known_error(error: BaseException) -> PatternwellError | None:
+    """What to tell the user, unless it is a fault of ours. polars reports a full disk in words alone."""
+    if isinstance(error, PatternwellError):
+        return error
+    if any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT)):
+        return StorageFull("The server's disk is full. Delete what is no longer needed, and repeat the request.")
+    return None

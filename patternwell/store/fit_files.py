@@ -7,6 +7,8 @@ from typing import Any
 import orjson
 
 from patternwell.specs.fits import select
+from patternwell.store.bucket import Bucket
+from patternwell.store.errors import NotFound
 
 #: What all models share; each model's own fields; and each point of the path, written after its model.
 HEADER, MODELS, POINTS = "header.json", "models.ndjson", "points.ndjson"
@@ -22,7 +24,9 @@ def summary(folder: Path, max_terms: int | None) -> dict[str, Any]:
     return entries[-1] | {"partial": entries[-1]["progress"] < 1, "selected": select(path, max_terms), "path": path}
 
 
-def model_document(folder: Path, k: int) -> bytes:
-    with (folder / MODELS).open("rb") as file:
-        own = next(islice(file, k, None))
-    return own.rstrip()[:-1] + b"," + (folder / HEADER).read_bytes()[1:]
+def model_document(bucket: Bucket, files: str, k: int) -> bytes:
+    try:
+        with bucket.open(f"{files}/{MODELS}") as models, bucket.open(f"{files}/{HEADER}") as header:
+            return next(islice(models, k, None)).rstrip()[:-1] + b"," + header.read()[1:]
+    except FileNotFoundError:
+        raise NotFound("The fit has just been deleted, or replaced by a longer run.") from None

@@ -1,14 +1,18 @@
 """How a sample is cut into index ranges, and where each is stored, as NDJSON."""
 
+import io
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from patternwell.specs.datasets import DatasetInfo
 from patternwell.specs.sampling import SAMPLER_VERSION
+from patternwell.store.bucket import Bucket
 from patternwell.store.errors import NotFound
-from patternwell.store.records import content_id
+from patternwell.store.records import Record, content_id
+
+#: A sample of up to this size is kept in its record, as `lines`, which saves a file.
+MAX_INLINE_BYTES = 2**16
 
 
 def stream_spec(spec: dict[str, Any]) -> dict[str, Any]:
@@ -25,8 +29,8 @@ def part_size(info: DatasetInfo) -> int:
     return min(max(2**20 // max(info.max_row_length, 1), 16), 2**14)
 
 
-def part_path(folder: Path, part: int) -> Path:
-    return folder / f"part-{part:06}.ndjson"
+def part_name(part: int) -> str:
+    return f"part-{part:06}.ndjson"
 
 
 def pieces(offset: int, limit: int, size: int) -> Iterator[tuple[int, int, int]]:
@@ -39,9 +43,12 @@ def pieces(offset: int, limit: int, size: int) -> Iterator[tuple[int, int, int]]
         offset += take
 
 
-def read_piece(folder: Path, part: int, skip: int, take: int, size: int) -> bytes:
+def read_piece(bucket: Bucket, sample: Record, part: int, skip: int, take: int) -> bytes:
+    if not take:
+        return b""
+    lines = sample.result.get("lines")
     try:
-        with part_path(folder, part).open("rb") as file:
-            return file.read() if take == size else b"".join(islice(file, skip, skip + take))
+        with io.BytesIO(lines.encode()) if lines else bucket.open(f"{sample.files}/{part_name(part)}") as file:
+            return file.read() if take == sample.result["part_size"] else b"".join(islice(file, skip, skip + take))
     except FileNotFoundError:
         raise NotFound("The sample has been deleted.") from None

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import orjson
 from pydantic import BaseModel, Field
@@ -17,6 +17,18 @@ ID_PATTERN = r"^[0-9a-f]{24}$"
 
 def content_id(*parts: Any) -> str:
     return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+
+class Run(NamedTuple):
+    """One submission of a job."""
+
+    kind: Kind
+    id: str
+    name: str
+
+    @property
+    def folder(self) -> str:
+        return f"files/{self.name}"
 
 
 class Record(BaseModel):
@@ -35,6 +47,30 @@ class Record(BaseModel):
     cancelling: bool = False
     error: dict[str, Any] | None = None
     result: dict[str, Any] = {}
+    files: str | None = None
+    """The folder of the result's files. A job that runs again keeps an earlier run's until it gets further."""
+    request_id: str | None = None
+    """The request that submitted it, for the logs."""
+
+    def after(self, earlier: "Record | None") -> "Record":
+        return (
+            self.model_copy(update={"result": earlier.result, "files": earlier.files})
+            if earlier and not self.ended
+            else self
+        )
+
+    @property
+    def job(self) -> Run:
+        return Run(self.kind, self.id, self.run)
+
+    @property
+    def files_run(self) -> Run | None:
+        return Run(self.kind, self.id, self.files.split("/")[1]) if self.files else None
+
+    @property
+    def datasets(self) -> list[str]:
+        """The ids of those that it depends on."""
+        return [id for field in ("dataset",) if (id := self.spec.get(field))]
 
     @property
     def ended(self) -> bool:

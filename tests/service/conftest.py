@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from tests.service.s3 import S3Server
 from tests.service.server import Server
 
 _RNG = random.Random(3)
@@ -11,6 +12,10 @@ TARGETS = ["quit" if {"i1", "i4"} <= set(row) or _RNG.random() < 0.1 else "stay"
 FILE = json.dumps({"rows": ROWS, "targets": TARGETS}).encode()
 #: The paper's proposal needs thousands of steps for each of these patterns, so the job runs until it is stopped.
 ENDLESS = {"distribution": "frq^4", "method": "cftp_paper", "n": 10_000_000}
+#: A few seconds, in many parts.
+SLOW = {"distribution": "frq^2", "method": "cftp_paper", "n": 300_000}
+#: On pure noise, with long patterns and a deep grid, the first λ are quick and the last never come.
+ENDLESS_FIT = {"max_length": 12, "lambda_min_ratio": 1e-5, "n_lambdas": 60, "cv": 0}
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +27,15 @@ def server(tmp_path_factory):
 @pytest.fixture
 def dataset(server):
     return server.upload(FILE)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3Server(tmp_path_factory.mktemp("s3")) as s3:
+        yield s3
+
+
+def noise(n_rows=1500, n_items=90):
+    rng = random.Random(0)
+    rows = [[item for item in range(n_items) if rng.random() < 0.6] for _ in range(n_rows)]
+    return json.dumps({"rows": rows, "targets": [rng.random() for _ in rows]}).encode()

@@ -1,23 +1,11 @@
 import json
 import subprocess
 
-import numpy as np
 import polars as pl
-import pytest
 
 import patternwell
-from tests.service.conftest import FILE, ROWS
+from tests.service.conftest import ENDLESS_FIT, FILE, ROWS, noise
 from tests.service.server import COMMAND, problem
-
-#: Pure noise, long patterns and a deep grid: the first λ are quick, and the last never come.
-ENDLESS = {"max_length": 12, "lambda_min_ratio": 1e-5, "n_lambdas": 60, "cv": 0}
-
-
-@pytest.fixture
-def noise(server):
-    rng = np.random.default_rng(0)
-    rows = [np.flatnonzero(row).tolist() for row in rng.random((1500, 90)) < 0.6]
-    return server.upload(json.dumps({"rows": rows, "targets": rng.random(1500).tolist()}).encode())
 
 
 def test_a_fit_and_its_models_are_the_librarys(server, dataset):
@@ -45,8 +33,9 @@ def test_bad_requests_for_models_and_predictions(server, dataset):
     problem(server.post("fits", dataset=server.upload(b"1 2\n")), 422, "invalid_spec")
 
 
-def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_further(server, noise):
-    url = server.post("fits", "respond-async", dataset=noise, **ENDLESS).headers["Location"]
+def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_further(server):
+    dataset = server.upload(noise())
+    url = server.post("fits", "respond-async", dataset=dataset, **ENDLESS_FIT).headers["Location"]
     with server.http.stream("GET", f"{url}/events") as events:
         event = next(line for line in events.iter_lines() if '"gap"' in line)
     cancelled = server.http.post(f"{url}/cancel").json()
@@ -54,7 +43,7 @@ def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_fur
     assert json.loads(event.removeprefix("data: "))["lambda"] in [point["lambda"] for point in cancelled["path"]]
     assert all(point["gap"] <= 1e-6 for point in cancelled["path"])
 
-    late = server.create("fits", dataset=noise, time_limit=0.001, **ENDLESS)
+    late = server.create("fits", dataset=dataset, time_limit=0.001, **ENDLESS_FIT)
     assert (late["status"], late["error"]["code"], late["path"]) == ("failed", "time_limit", cancelled["path"])
     last = len(late["path"]) - 1
     assert server.http.get(f"{url}/models/{last}").json()["lambda"] == late["path"][-1]["lambda"]

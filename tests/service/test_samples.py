@@ -158,14 +158,15 @@ def test_a_job_that_is_deleted_while_it_runs_writes_nothing(server, dataset):
     before = server.stored()
     url = server.start("samples", dataset=dataset, seed=77, **ENDLESS)
     assert server.http.delete(url).status_code == 204
-    eventually(lambda: not list(server.data_dir.glob("scratch/*/part-*")))
-    assert server.stored() == before
+    eventually(lambda: server.metric("workers_idle") == 2)
+    eventually(lambda: server.stored() == before)
 
 
 @pytest.mark.parametrize("suffix", ["", "/patterns", "/patterns?format=csv"])
 def test_a_sample_whose_files_go_during_a_read_is_not_found(server, dataset, suffix):
-    id = server.create("samples", dataset=dataset, n=3, seed=78)["id"]
-    (server.data_dir / "samples" / id / "part-000000.ndjson").unlink()
+    id = server.create("samples", dataset=dataset, n=3000, seed=78)["id"]
+    files = json.loads((server.data_dir / "samples" / f"{id}.json").read_text())["files"]
+    (server.data_dir / files / "part-000000.ndjson").unlink()
     response = server.http.get(f"/v1/samples/{id}{suffix}")
     assert server.http.delete(f"/v1/samples/{id}").status_code == 204
     assert problem(response, 404, "not_found")["detail"] == "The sample has been deleted."

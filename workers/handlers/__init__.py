@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from workers.handlers import datasets, fits, samples
+from workers.handlers import datasets, fits, folds, samples
 from workers.handlers.context import Context
 
 HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
@@ -17,5 +17,6 @@ HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
     "piece": samples.write_piece,
     "parquet": samples.join_parquet,
     "fits": fits.fit_path,
+    "folds": folds.validate_folds,
     "predict": fits.predict,
 }

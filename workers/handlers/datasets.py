@@ -3,34 +3,41 @@
 from typing import Any
 
 import numpy as np
+import orjson
 
 from patternwell.data import archive
 from patternwell.data.reading import read
 from patternwell.sampling.measures import measure
 from patternwell.specs.datasets import ReadSpec
-from workers.handlers.context import DATASET_FILE, Context
-from workers.queue import BODY
+from patternwell.store.copies import DATASET_FILE
+from workers.handlers.context import Context
 
 
 def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    uploads = context.jobs.blobs.uploads(job["id"])
-    labels = uploads / "labels" if (uploads / "labels").exists() else None
-    dataset = read(uploads / "file", labels=labels, max_bytes=context.max_file_bytes, **ReadSpec.pick(job))
+    file, labels = (f"{context.run.folder}/{part}" for part in ("file", "labels"))
+    with context.jobs.blobs.scratch.folder() as folder:
+        dataset = read(
+            context.fetch(file, folder / "file"),
+            labels=context.fetch(labels, folder / "labels") if context.jobs.blobs.bucket.exists(labels) else None,
+            max_bytes=context.max_file_bytes,
+            **ReadSpec.pick(job),
+        )
     archive.save(dataset, context.folder / DATASET_FILE)
-    context.shelf.keep(job["id"], dataset)
     return dataset.info.model_dump()
 
 
 def list_items(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     dataset = context.shelf.dataset(call["dataset"])
     page = np.argsort(-dataset.supports, kind="stable")[call["offset"] :][: call["limit"]]
-    return {"items": [{"item": dataset.items[number], "support": int(dataset.supports[number])} for number in page]}
+    return context.answer(
+        [{"item": dataset.items[number], "support": int(dataset.supports[number])} for number in page]
+    )
 
 
 def measure_patterns(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    table = measure(context.shelf.dataset(call["dataset"]), call["patterns"])
-    (context.folder / BODY).write_bytes(b'{"patterns":%b}' % table.write_json().encode())
-    return {}
+    patterns = orjson.loads(context.fetch(call["patterns"], context.folder / "patterns").read_bytes())
+    table = measure(context.shelf.dataset(call["dataset"]), patterns)
+    return context.answer(b'{"patterns":%b}' % table.write_json().encode())
 
 
 def list_rows(context: Context, call: dict[str, Any]) -> dict[str, Any]:
@@ -44,7 +51,5 @@ def list_rows(context: Context, call: dict[str, Any]) -> dict[str, Any]:
         return target.labels[code] if target.info.classes or not target.numeric else float(target.levels[code])
 
     page = holders[call["offset"] :][: call["limit"]].tolist()
-    return {
-        "rows": [{"row": row, "items": dataset.row(row), "target": target_of(row)} for row in page],
-        "total": len(holders),
-    }
+    rows = [{"row": row, "items": dataset.row(row), "target": target_of(row)} for row in page]
+    return context.answer({"rows": rows, "total": len(holders)})

@@ -9,12 +9,15 @@ from patternwell.lasso.model import Model
 from patternwell.specs.fits import FitSpec
 from patternwell.store import fit_files
 from workers.handlers.context import Context
+from workers.handlers.folds import share_folds
 from workers.queue import BODY
 
 
 def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     spec = FitSpec.parse(FitSpec.pick(job))
-    fit = Fit(context.shelf.dataset(job["dataset"]), spec, max_bytes=context.settings.job_memory_mb * 2**20 // 3)
+    max_bytes = context.settings.job_memory_mb * 2**20 // 3
+    fit = Fit(context.shelf.dataset(job["dataset"]), spec, max_bytes)
+    share_folds(context, fit, job, max_bytes)
     (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
     with (
         (context.folder / fit_files.MODELS).open("wb") as models,
@@ -29,16 +32,17 @@ def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
             ):
                 file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
                 file.flush()
-            context.report({"progress": progress, "index": k, **point})
+            context.report(progress, index=k, **point)
     return fit_files.summary(context.folder, spec.max_terms)
 
 
 def predict(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    model = Model.load(context.folder / "model")
+    model = Model.load(fit_files.model_document(context.jobs.blobs.bucket, call["files"], call["model"]))
+    rows = context.fetch(call["rows"], context.folder / "rows")
     shown = [orjson.Fragment(orjson.dumps(term)) for term in model.terms] if call["terms"] else None
     with (context.folder / BODY).open("wb") as body:
         body.write(b'{"predictions":[')
-        for row, prediction in enumerate(model.predictions(context.folder / "file", shown, context.max_file_bytes)):
+        for row, prediction in enumerate(model.predictions(rows, shown, context.max_file_bytes)):
             body.write(b"," * (row > 0) + orjson.dumps(prediction))
         body.write(b"]}")
     return {}

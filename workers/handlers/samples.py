@@ -1,10 +1,10 @@
 """Drawing samples, and ranges of streams."""
 
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+import io
+from collections.abc import Iterator
 from typing import Any
+
+import polars as pl
 
 from patternwell.sampling import output
 from patternwell.sampling.sampler import Sampler
@@ -20,51 +20,44 @@ def open_stream(context: Context, job: dict[str, Any]) -> dict[str, Any]:
 
 
 def draw_sample(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    """Other workers may draw some of the parts. Those that they have not finished by the end are drawn here too."""
-    spec = {field: value for field, value in job.items() if field != "id"}
-    sampler = context.shelf.sampler(spec)
+    sampler = context.shelf.sampler(job)
     built, size = sampler.plans_built, parts.part_size(sampler.dataset.info)
-    n_parts = -(-spec["n"] // size)
-    _draw_unclaimed(context, sampler, spec, lambda part: context.report({"progress": part / n_parts}))
-    steps = 0
-    for part in range(n_parts):
-        counted = _claim_path(context.folder, part).read_text()
-        steps += int(counted) if counted else _draw_part(context, sampler, spec, part)
-    for part in range(n_parts):
-        _claim_path(context.folder, part).unlink()
-    diagnostics = {"steps_per_pattern": steps / spec["n"], "weights_cached": sampler.plans_built == built}
-    return {
-        **_stream_fields(sampler, spec),
-        "n": spec["n"],
-        "stream": parts.stream_id(spec),
-        "diagnostics": diagnostics,
-        "part_size": size,
-    }
+    result = {"n": job["n"], "stream": parts.stream_id(job), "part_size": size}
+    if job["n"] > size:
+        steps = _draw_with_help(context, job, -(-job["n"] // size))
+    else:
+        lines, steps = _draw_part(sampler, job, 0)
+        if len(lines) <= parts.MAX_INLINE_BYTES:
+            result["lines"] = lines.decode()
+        else:
+            (context.folder / parts.part_name(0)).write_bytes(lines)
+    diagnostics = {"steps_per_pattern": steps / job["n"], "weights_cached": sampler.plans_built == built}
+    return result | _stream_fields(sampler, job) | {"diagnostics": diagnostics}
 
 
-def draw_parts(context: Context, spec: dict[str, Any]) -> dict[str, Any]:
-    with suppress(FileNotFoundError):  # the sample has ended, and its folder is gone
-        _draw_unclaimed(context, context.shelf.sampler(spec), spec, lambda part: None)
+def draw_parts(context: Context, call: dict[str, Any]) -> dict[str, Any]:
+    """A helper's share of a sample: one part after another, as long as there are any."""
+    for part in _unclaimed(context, call["n_parts"]):
+        context.shares.put(f"part {part}", _store_part(context, call["spec"], part))
     return {}
 
 
 def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     """A piece of a stream, drawn again, or of a stored sample."""
     part, skip, take = call["piece"]
-    if "sample" in call:
-        lines = parts.read_piece(context.jobs.blobs.folder("samples", call["sample"]), part, skip, take, call["size"])
-        table = output.from_ndjson(
-            lines, context.jobs.dataset_info(call["spec"]["dataset"]), call["spec"]["normaliser"]
-        )
+    if call["kind"] == "samples":
+        sample = context.jobs.succeeded("samples", call["id"])
+        lines = parts.read_piece(context.jobs.blobs.bucket, sample, part, skip, take)
+        table = output.from_ndjson(lines, context.jobs.dataset_info(sample.spec["dataset"]), sample.spec["normaliser"])
     else:
-        sampler = context.shelf.sampler(call["spec"])
-        table = sampler.draw(take, seed=call["spec"]["seed"], offset=part * call["size"] + skip).table()
-    output.write(table, call["format"], context.folder / BODY, call["first"])
-    return {}
+        spec = context.jobs.stream_spec(call["id"])
+        table = context.shelf.sampler(spec).draw(take, seed=spec["seed"], offset=part * call["size"] + skip).table()
+    return context.answer(_as_bytes(table, call["format"], call["first"]))
 
 
 def join_parquet(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    output.join_parquet([context.jobs.blobs.scratch(name) / BODY for name in call["pieces"]], context.folder / BODY)
+    pieces = [context.fetch(key, context.folder / str(at)) for at, key in enumerate(call["pieces"])]
+    output.join_parquet(pieces, context.folder / BODY)
     return {}
 
 
@@ -72,32 +65,39 @@ def _stream_fields(sampler: Sampler, spec: dict[str, Any]) -> dict[str, Any]:
     return {"seed": spec["seed"], "normaliser": sampler.normaliser() if spec["normaliser"] else None}
 
 
-def _claim_path(folder: Path, part: int) -> Path:
-    """Empty while the part is being drawn; then it holds the number of steps."""
-    return parts.part_path(folder, part).with_suffix(".claim")
+def _draw_with_help(context: Context, spec: dict[str, Any], n_parts: int) -> int:
+    """Parts that helpers have not finished by the end are drawn here too. Both write the same bytes."""
+    for _ in range(min(context.workers("long"), n_parts) - 1):
+        context.invite("parts", {"spec": spec, "n_parts": n_parts})
+    steps: dict[int, int] = {}
+    for part in _unclaimed(context, n_parts):
+        if part not in steps:  # a Redis that was wiped counts from 0 again
+            context.report(part / n_parts)
+            steps[part] = _store_part(context, spec, part)
+            context.shares.put(f"part {part}", steps[part])  # for the next attempt, should this one die
+    for part in sorted(set(range(n_parts)) - steps.keys()):
+        helped = context.shares.get(f"part {part}")
+        steps[part] = _store_part(context, spec, part) if helped is None else helped
+    return sum(steps.values())
 
 
-def _draw_unclaimed(context: Context, sampler: Sampler, spec: dict[str, Any], starting: Callable[[int], None]) -> None:
-    for part, _, _ in parts.pieces(0, spec["n"], parts.part_size(sampler.dataset.info)):
-        if parts.part_path(context.folder, part).exists() and not _claim_path(context.folder, part).exists():
-            return  # the owner is clearing the claims
-        try:
-            claim = _claim_path(context.folder, part).open("x")
-        except FileExistsError:
-            continue
-        with claim:
-            if part:
-                starting(part)
-            claim.write(str(_draw_part(context, sampler, spec, part)))
+def _unclaimed(context: Context, n_parts: int) -> Iterator[int]:
+    while (part := context.shares.next_number()) is not None and part < n_parts:
+        yield part
 
 
-def _draw_part(context: Context, sampler: Sampler, spec: dict[str, Any], part: int) -> int:
-    size, draft = parts.part_size(sampler.dataset.info), context.jobs.blobs.draft()
-    try:
-        patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
-        output.write(patterns.table(), "ndjson", draft)
-        with suppress(FileExistsError):  # another worker was first, with the same bytes
-            os.link(draft, parts.part_path(context.folder, part))
-        return patterns.steps
-    finally:
-        draft.unlink(missing_ok=True)
+def _store_part(context: Context, spec: dict[str, Any], part: int) -> int:
+    lines, steps = _draw_part(context.shelf.sampler(spec), spec, part)
+    context.jobs.blobs.bucket.put(f"{context.run.folder}/{parts.part_name(part)}", lines)
+    return steps
+
+
+def _draw_part(sampler: Sampler, spec: dict[str, Any], part: int) -> tuple[bytes, int]:
+    size = parts.part_size(sampler.dataset.info)
+    patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
+    return _as_bytes(patterns.table(), "ndjson"), patterns.steps
+
+
+def _as_bytes(table: pl.DataFrame, format: str, first: bool = True) -> bytes:
+    output.write(table, format, buffer := io.BytesIO(), first)
+    return buffer.getvalue()

@@ -1,0 +1,69 @@
+"""What the blob store needs of a folder or of S3: whole objects under keys, and one conditional write."""
+
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+_KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+
+
+class Seen(NamedTuple):
+    """An object as it was read."""
+
+    data: bytes
+    version: Any = None
+
+
+def checked(key: str) -> str:
+    """Parts of keys come from requests and from Redis. None may lead out of the store."""
+    if not _KEY.fullmatch(key):
+        raise ValueError(f"{key!r} is no key of the blob store.")
+    return key
+
+
+class Bucket(ABC):
+    """A reader sees the whole of an object or none of it."""
+
+    #: Whether reading is too quick to be worth a thread.
+    local: bool
+
+    @abstractmethod
+    def get(self, key: str) -> Seen | None: ...
+
+    @abstractmethod
+    def exists(self, key: str) -> bool: ...
+
+    @abstractmethod
+    def open(self, key: str) -> BinaryIO:
+        """Raises FileNotFoundError."""
+
+    @abstractmethod
+    def fetch(self, key: str, to: Path) -> Path:
+        """The object as a file on this machine: itself if it is one, else a copy at `to`. Raises FileNotFoundError."""
+
+    @abstractmethod
+    def swap(self, key: str, data: bytes, seen: Seen | None, durable: bool = True) -> bool:
+        """Write, but only if the object is still as it was seen, or still absent."""
+
+    def secure(self, key: str) -> None:  # noqa: B027
+        """Make durable what was written without `durable`. Until then, a power cut can lose it or leave it blank."""
+
+    @abstractmethod
+    def put(self, key: str, source: bytes | Path, durable: bool = True) -> None:
+        """A file must be in scratch space, and must not change afterwards."""
+
+    def touch(self, key: str) -> None:
+        """An empty object, not yet durable. Its time may be up to a minute early."""
+        self.put(key, b"", durable=False)
+
+    @abstractmethod
+    def list(self, folder: str) -> dict[str, float]:
+        """The names of the objects directly in a folder, and when each was written."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def clear(self, folder: str) -> None:
+        """Delete all that is below a folder."""
