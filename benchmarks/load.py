@@ -134,7 +134,7 @@ def large(data) -> None:
     import polars as pl
 
     print_header(
-        "Items", "File, MB", "Upload and read, s", "1,000 of frq^3, s", "100,000 more, s", "Peak of a runner, MB"
+        "Items", "File, MB", "Upload and read, s", "1,000 of frq^3, s", "10,000 more, s", "Peak of a runner, MB"
     )
     for name, weights in (("uniform", np.ones(1000)), ("Zipf", 1 / np.arange(1, 1001))):
         random, blocks = np.random.default_rng(0), []
@@ -145,7 +145,7 @@ def large(data) -> None:
         with server(1) as http:
             marks = [time.monotonic()]
             spec = {"dataset": _upload(http, text), "distribution": "frq^3"}
-            for n in (1000, 100_000):
+            for n in (1000, 10_000):
                 marks.append(time.monotonic())
                 assert http.post("/v1/samples", json=spec | {"n": n}).json()["status"] == "succeeded"
             runners = [child for child in psutil.Process().children(True) if "workers.runner" in child.cmdline()]

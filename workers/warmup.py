@@ -29,6 +29,7 @@ def warm_sampling() -> None:
     for format in ("ndjson", "csv"):
         output.write(table, format, io.BytesIO())
     sample(dataset, "frq^2", n=1, method="enumerate", constraints={"min_support": 3})
+    sample(dataset, "frq^2", n=1, method="counted")
     problem = Sampler(dataset, {"distribution": "frq^2"}).sources[0].problem
     anchored(problem, single_cell(problem))
 

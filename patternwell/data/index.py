@@ -5,9 +5,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from patternwell.bits import ZERO, bit, contains, popcount
+from patternwell.bits import ZERO, bit, contains, popcount, unsigned
 from patternwell.data.dataset import Dataset
-from patternwell.jit import borrowing, kernel
+from patternwell.jit import borrowing, inlined, kernel
 
 BLOCK = 512  # words that are intersected at a time, to stay in the first-level cache
 
@@ -71,27 +71,62 @@ def _fill(index: Index, next_place: np.ndarray, next_entry: np.ndarray) -> None:
                 next_entry[item] += 1
 
 
+@kernel
+def holders(index: Index, item: int) -> np.ndarray:
+    """The rows that hold an item, ascending."""
+    if index.bitset_of[item] < 0:
+        return index.lists[index.list_starts[item] : index.list_starts[item + 1]]
+    words, found = index.bitsets[index.bitset_of[item]], 0
+    for word in words:
+        found += popcount(word)
+    rows, found = np.empty(found + 1, np.int32), 0
+    for row, place in enumerate(index.places):
+        rows[unsigned(found)], found = row, found + (words[unsigned(place >> 6)] & bit(place) != 0)
+    return rows[:found]
+
+
+@inlined
+def _rarest_listed(index: Index, pattern: np.ndarray, but: int) -> int:
+    rarest, fewest = -1, 1 << 62
+    for item in pattern:
+        size = index.list_starts[item + 1] - index.list_starts[item]
+        if index.bitset_of[item] < 0 and size < fewest and item != but:
+            rarest, fewest = item, size
+    return rarest
+
+
+@inlined
+def _holds_the_rest(index: Index, row: int, pattern: np.ndarray, first: int, second: int) -> bool:
+    for item in pattern:
+        if index.bitset_of[item] >= 0:
+            if not index.bitsets[index.bitset_of[item], index.places[row] >> 6] & bit(index.places[row]):
+                return False
+        elif (
+            item != first
+            and item != second
+            and not contains(index.indices, index.indptr[row], index.indptr[row + 1], item)
+        ):
+            return False
+    return True
+
+
 @borrowing
 def count_support(index: Index, pattern: np.ndarray, counts: np.ndarray, block: np.ndarray) -> int:
     """Count the rows of each class that contain a non-empty pattern. Returns the work done."""
     counts[:] = 0
-    rarest, fewest = -1, 1 << 62
-    for item in pattern:
-        size = index.list_starts[item + 1] - index.list_starts[item]
-        if index.bitset_of[item] < 0 and size < fewest:
-            rarest, fewest = item, size
+    rarest = _rarest_listed(index, pattern, -1)
     if rarest >= 0:
-        for row in index.lists[index.list_starts[rarest] : index.list_starts[rarest + 1]]:
-            for item in pattern:
-                line, place = index.bitset_of[item], index.places[row]
-                if line >= 0:
-                    if not index.bitsets[line, place >> 6] & bit(place):
-                        break
-                elif item != rarest and not contains(index.indices, index.indptr[row], index.indptr[row + 1], item):
-                    break
-            else:
+        at, end = index.list_starts[rarest], index.list_starts[rarest + 1]
+        work, second = 10 * (end - at), _rarest_listed(index, pattern, rarest)
+        if second < 0 or index.list_starts[second + 1] - index.list_starts[second] > 8 * (end - at):
+            second = rarest
+        other, other_end = index.list_starts[second], index.list_starts[second + 1]
+        while at < end and other < other_end:  # walking a second list is quicker than looking into each row
+            row, theirs = index.lists[unsigned(at)], index.lists[unsigned(other)]
+            if row == theirs and _holds_the_rest(index, row, pattern, rarest, second):
                 counts[index.classes[row]] += 1
-        return 10 * fewest
+            at, other = at + (row <= theirs), other + (theirs <= row)
+        return work
     for group in range(len(counts)):
         for start in range(index.class_words[group], index.class_words[group + 1], BLOCK):
             size = min(BLOCK, index.class_words[group + 1] - start)

@@ -172,7 +172,7 @@ def _acceptance(problem: Problem, plan: Plan, c: int, by_class: np.ndarray) -> f
 
 
 @inlined
-def portion_support(problem: Problem, portion: int, by_class: np.ndarray) -> int:
+def portion_support(problem: Any, portion: int, by_class: np.ndarray) -> int:
     total = 0
     for group, support in enumerate(by_class):
         total += support * problem.portions[group, portion]

@@ -15,9 +15,8 @@ from patternwell.sampling import wide
 from patternwell.sampling.draw import portion_support
 from patternwell.sampling.patterns import Patterns
 from patternwell.sampling.planner import LEVELS
-from patternwell.sampling.problem import Problem, item_weights
+from patternwell.sampling.problem import item_weights, min_rows, portions_of
 from patternwell.sampling.source import Source
-from patternwell.sampling.tables import total_bound
 
 #: These draws are apart from every stream, so the estimate is the same for all seeds.
 _SEED, _DRAWS = 2**62 + 1, LEVELS[1].start
@@ -32,17 +31,23 @@ class Normaliser(NamedTuple):
 
 
 class _Definition(NamedTuple):
-    """What `Problem` has folded away, by item number."""
+    """A distribution as its spec gives it, by item number."""
 
     weights: np.ndarray
     summed: bool
     roles: np.ndarray  # 1 for an item to include, and far below 0 for one to exclude
     lengths: tuple[int, int]
+    n_required: int
+    min_support: int
+    portions: np.ndarray  # these four as in `Problem`
+    sizes: np.ndarray
+    positives: np.ndarray
+    negatives: np.ndarray
 
 
 def estimate(source: Source) -> Normaliser:
     rate = (_DRAWS - 1) / (source.draw(_SEED, np.arange(_DRAWS))[2] - 1)
-    return Normaliser(wide.scaled(total_bound(source.plan(0)), rate), math.sqrt((1 - rate + 1 / _DRAWS) / _DRAWS))
+    return Normaliser(wide.scaled(source.total_bound(), rate), math.sqrt((1 - rate + 1 / _DRAWS) / _DRAWS))
 
 
 def log_probabilities(
@@ -59,16 +64,23 @@ def log_probabilities(
         for items, role in ((limits.include, 1), (limits.exclude, -(2**32))):
             roles[[dataset.number(item, "constraints") for item in items]] = role
         lengths = limits.min_length, limits.max_length or 2**62
-        definition = _Definition(item_weights(dataset, prior), prior.combine == "sum", roles, lengths)
+        definition = _Definition(
+            item_weights(dataset, prior),
+            prior.combine == "sum",
+            roles,
+            lengths,
+            len(limits.include),
+            min_rows(limits, dataset.n_rows),
+            *portions_of(dataset, source.part.product.factors),
+        )
         factor = source.part.share / math.fsum(one.part.share for one in sources) / value[0], -value[1]
-        _add_weights(source.problem, definition, patterns.indptr, patterns.items, by_class, factor, sums)
+        _add_weights(definition, patterns.indptr, patterns.items, by_class, factor, sums)
     _take_logs(sums)
     return sums[:, 0].copy()
 
 
 @borrowing
 def _add_weights(
-    problem: Problem,
     definition: _Definition,
     indptr: np.ndarray,
     items: np.ndarray,
@@ -85,14 +97,14 @@ def _add_weights(
         for item in pattern:
             own, included = definition.weights[item], included + definition.roles[item]
             weight = wide.add(weight, (own, 0.0)) if definition.summed else wide.scaled(weight, own)
-        for portion in problem.positives:
-            weight = wide.scaled(weight, float(portion_support(problem, portion, by_class[at])))
-        for portion in problem.negatives:
+        for portion in definition.positives:
+            weight = wide.scaled(weight, float(portion_support(definition, portion, by_class[at])))
+        for portion in definition.negatives:
             weight = wide.scaled(
-                weight, float(problem.sizes[portion] - portion_support(problem, portion, by_class[at]))
+                weight, float(definition.sizes[portion] - portion_support(definition, portion, by_class[at]))
             )
-        allowed = included == len(problem.required) and definition.lengths[0] <= len(pattern) <= definition.lengths[1]
-        if allowed and portion_support(problem, 0, by_class[at]) >= problem.min_support:
+        allowed = included == definition.n_required and definition.lengths[0] <= len(pattern) <= definition.lengths[1]
+        if allowed and portion_support(definition, 0, by_class[at]) >= definition.min_support:
             wide.store(sums[at], wide.add(wide.load(sums[at]), wide.times(weight, factor)))
 
 

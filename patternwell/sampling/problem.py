@@ -9,6 +9,7 @@ import numpy as np
 
 from patternwell.bits import popcount
 from patternwell.data.dataset import Dataset
+from patternwell.data.names import taken_runs
 from patternwell.errors import EmptyDistribution
 from patternwell.jit import borrowing
 from patternwell.sampling import weights, wide
@@ -58,15 +59,14 @@ def pose(dataset: Dataset, part: Part) -> Problem:
     excluded = [dataset.number(item, "constraints.exclude") for item in constraints.exclude]
     priors, min_support = item_weights(dataset, spec), min_rows(constraints, dataset.n_rows)
     _check_constraints(constraints)
-    portions, positives, negatives = _portions(dataset, part.product.factors)
-    sizes = np.bincount(dataset.classes, minlength=1) @ portions
+    portions, sizes, positives, negatives = portions_of(dataset, part.product.factors)
     if not all(sizes[negatives]) or not all(sizes[positives]):
         raise EmptyDistribution("A factor counts no rows: the target has only one class.", param="distribution")
 
     kept, supports = np.arange(dataset.n_rows), dataset.supports
     if len(required):
         kept = dataset.rows_with(required)
-        chosen = np.repeat(np.isin(np.arange(dataset.n_rows), kept), np.diff(dataset.indptr))
+        chosen = taken_runs(dataset.indptr, np.isin(np.arange(dataset.n_rows), kept))[1]
         supports = np.bincount(dataset.indices[chosen], minlength=len(dataset.items))
     if len(kept) < min_support:
         what = "contain all the items to include" if len(required) else "are in the dataset"
@@ -123,7 +123,8 @@ def _check_constraints(constraints: Constraints) -> None:
         )
 
 
-def _portions(dataset: Dataset, factors: list[Factor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def portions_of(dataset: Dataset, factors: list[Factor]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The fields `portions`, `sizes`, `positives` and `negatives` of a problem."""
     labels = list(dataset.target.info.classes or [""]) if dataset.target else [""]
     portions = [[True] * len(labels)]
     positives: list[int] = []
@@ -133,7 +134,13 @@ def _portions(dataset: Dataset, factors: list[Factor]) -> tuple[np.ndarray, np.n
         if members not in portions:
             portions.append(members)
         (negatives if factor.negate else positives).extend([portions.index(members)] * factor.power)
-    return np.array(portions, np.int32).T.copy(), np.array(positives, np.int64), np.array(negatives, np.int64)
+    matrix = np.array(portions, np.int32).T.copy()
+    return (
+        matrix,
+        np.bincount(dataset.classes, minlength=1) @ matrix,
+        np.array(positives, np.int64),
+        np.array(negatives, np.int64),
+    )
 
 
 @borrowing

@@ -9,6 +9,7 @@ import numpy as np
 from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
+from patternwell.sampling.counted import Counted
 from patternwell.sampling.patterns import Patterns
 from patternwell.sampling.probability import Normaliser, estimate, log_probabilities
 from patternwell.sampling.randomness import pattern_key, seek, uniform
@@ -38,7 +39,12 @@ class Sampler:
     ) -> None:
         spec = spec if isinstance(spec, DistributionSpec) else DistributionSpec.parse(spec)
         self.dataset, self.spec = dataset, spec.resolved(dataset.info)
-        self.sources = [Source(dataset, part, spec.method, cache) for part in self.spec.parts()]
+        self.sources: list[Any] = [
+            Counted(dataset, part, cache)
+            if self.spec.method == "counted"
+            else Source(dataset, part, self.spec.method, cache)
+            for part in self.spec.parts()
+        ]
 
     @property
     def plans_built(self) -> int:
@@ -68,7 +74,7 @@ class Sampler:
 
     def _mix(self, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         for source in self.sources:  # an empty component is an error, whether or not this range picks it
-            source.plan(0)
+            source.total_bound()
         picks = _pick_components(seed, positions, np.cumsum([source.part.share for source in self.sources]))
         drawn = [source.draw(seed, positions[picks == k]) for k, source in enumerate(self.sources)]
         indptr = np.zeros(len(positions) + 1, np.int64)

@@ -15,6 +15,8 @@ from patternwell.sampling.planner import LEVELS, make_plan, needs_no_splits, pap
 from patternwell.sampling.problem import loosening, pose
 from patternwell.sampling.tables import total_bound
 from patternwell.sampling.tree import single_cell
+from patternwell.sampling.wide import Wide
+from patternwell.specs.distributions import Constraints
 from patternwell.specs.sampling import SAMPLER_VERSION, Part
 
 #: A pattern that takes more work than this ends the request. It is never skipped: that would bias the stream.
@@ -26,6 +28,18 @@ _NO_ROWS = Dataset((), np.zeros(1, np.int64), np.zeros(0, np.int32))
 Arrays = Mapping[str, np.ndarray]
 #: Gives the arrays that it keeps under a key for one dataset, or else calls the function that builds them.
 PlanCache = Callable[[str, Callable[[], Arrays]], Arrays]
+
+
+def plan_key(part: Part, method: str, level: int) -> str:
+    spec = part.product.model_dump_json() + part.constraints.model_dump_json()
+    return hashlib.sha256(f"{SAMPLER_VERSION} {method} {level} {spec}".encode()).hexdigest()[:32]
+
+
+def no_pattern(constraints: Constraints) -> EmptyDistribution:
+    return EmptyDistribution(
+        f"No pattern meets the constraints and has a positive weight. Loosen {loosening(constraints)}.",
+        param="constraints",
+    )
 
 
 class Source:
@@ -43,10 +57,13 @@ class Source:
     def nbytes(self) -> int:
         return sum(array.nbytes for arrays in (self.problem.rows, *self._plans.values()) for array in arrays)
 
+    def total_bound(self) -> Wide:
+        """Of the first plan."""
+        return total_bound(self.plan(0))
+
     def plan(self, level: int) -> Plan:
         if level not in self._plans:
-            spec = self.part.product.model_dump_json() + self.part.constraints.model_dump_json()
-            key = hashlib.sha256(f"{SAMPLER_VERSION} {self._method} {level} {spec}".encode()).hexdigest()[:32]
+            key = plan_key(self.part, self._method, level)
 
             def build() -> Arrays:
                 self.plans_built += 1
@@ -94,9 +111,5 @@ class Source:
         else:
             plan = make_plan(self.problem, self.index, self._dataset, self.levels[level].draws)
         if not total_bound(plan)[0]:
-            raise EmptyDistribution(
-                "No pattern meets the constraints and has a positive weight. "
-                f"Loosen {loosening(self.part.constraints)}.",
-                param="constraints",
-            )
+            raise no_pattern(self.part.constraints)
         return plan

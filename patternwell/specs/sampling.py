@@ -8,11 +8,13 @@ from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import MAX_SAFE_INTEGER, Label, Seed, Spec
 from patternwell.specs.datasets import DatasetInfo, TargetInfo, require_itemsets
-from patternwell.specs.distributions import NAMED, Constraints, Product
+from patternwell.specs.distributions import NAMED, Constraints, Factor, Prior, Product
 
 #: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
 SAMPLER_VERSION = 1
 MAX_SAMPLE_SIZE = 10_000_000
+#: From this many entries on, a plan of cells outgrows the default memory limit. Up to this length, rows can be counted.
+_COUNTED_ENTRIES, _COUNTED_ROW = 2**25, 16
 
 
 def _known(name: str) -> str:
@@ -72,8 +74,9 @@ class DistributionSpec(Spec):
     """Fields left out keep the distribution's own defaults."""
     positive_class: Label | None = None
     """The class that a supervised name favours. Of two classes: 1, true or yes, else the rarer."""
-    method: Literal["cftp", "cftp_paper", "enumerate"] = "cftp"
-    """Step 1: CFTP on a plan of cells, CFTP on the paper's proposal, or a list of all tuples of rows."""
+    method: Literal["cftp", "cftp_paper", "enumerate", "counted"] = "cftp"
+    """Step 1: CFTP on a plan of cells, CFTP on the paper's proposal, or a list of all tuples of rows. `counted` is
+    for very many short rows, and the default there."""
     normaliser: bool = False
     """Also estimate the normaliser, and give each pattern its `log_probability`. The draws stay the same."""
 
@@ -102,7 +105,24 @@ class DistributionSpec(Spec):
         if positive is not None or any(isinstance(one, str) and NAMED[one].supervised for one in singles):
             positive = _target(info, "positive_class" if positive else "distribution").positive_class(positive)
         filled = {"distribution": distribution, "constraints": constraints, "positive_class": positive}
-        return self.model_copy(update=filled)
+        spec = self.model_copy(update=filled)
+        if self.method == "counted" and not spec._countable(info):
+            raise InvalidSpec(
+                f"counted takes rows of up to {_COUNTED_ROW} items, and powers of frequency or area with no include or "
+                "exclude. Use cftp.",
+                param="method",
+            )
+        if "method" not in self.model_fields_set and info.n_entries >= _COUNTED_ENTRIES and spec._countable(info):
+            return spec.model_copy(update={"method": "counted"})
+        return spec
+
+    def _countable(self, info: DatasetInfo) -> bool:
+        return info.max_row_length <= _COUNTED_ROW and all(
+            product.prior == Prior(combine=product.prior.combine)
+            and all(factor == Factor(power=factor.power) for factor in product.factors)
+            and not (constraints.include or constraints.exclude)
+            for _, product, constraints in self.parts()
+        )
 
     def parts(self) -> list[Part]:
         """The components of a resolved spec. Only a mixture has several."""

@@ -17,6 +17,7 @@ def dataset(n_rows, chances, seed):
 DENSE = dataset(700, [0.95 - k / 40 for k in range(30)], 1)
 SPARSE = dataset(3000, [2 / (k + 3) for k in range(600)], 2)
 WIDE = dataset(300, [0.25] * 150, 3)
+SHORT = dataset(3000, [1 / (k + 2) for k in range(200)], 4)
 WEIGHTED = {"factors": [{"power": 3}], "prior": {"combine": "sum", "weights": {"i3": 0.1, "i7": 9.7}, "damping": 1}}
 MIXTURE = {"mixture": [{"distribution": "frq^2", "weight": 0.3}, {"distribution": "discriminative"}]}
 STREAMS = {
@@ -33,6 +34,7 @@ STREAMS = {
     "a capped dataset": (WIDE, {"distribution": "frq", "constraints": {"min_support": 15}}),
     "the paper's proposal": (DENSE, {"distribution": "frq^2", "method": "cftp_paper"}),
     "enumeration": (DENSE, {"distribution": "area*frq", "method": "enumerate"}),
+    "counted": (SHORT, {"distribution": "area*frq^2", "method": "counted", "normaliser": True}),
 }
 
 

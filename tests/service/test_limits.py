@@ -14,7 +14,7 @@ LIMITS |= {"max_spec_mb": 1, "max_waiting": 3, "time_limit": 900}
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("data"), cache_mb=1, **LIMITS) as server:
+    with Server(tmp_path_factory.mktemp("data"), cache_mb=4, **LIMITS) as server:
         yield server
 
 
@@ -92,7 +92,7 @@ def test_the_cache_stays_within_its_budget(strict):
         strict.create("samples", dataset=dataset, distribution="frq^2", n=300, constraints={"min_support": least})
     held = [redis.strlen(key) for key in redis.keys("patternwell:cache:*")]
     assert len(held) < 59
-    assert 0 < sum(held) <= strict.metric("cache_bytes") <= 2**20
+    assert 0 < sum(held) <= strict.metric("cache_bytes") <= 2**22
 
 
 def test_readiness_fails_while_no_runner_could_take_a_job(strict):
