@@ -19,7 +19,7 @@ from fastapi.security import HTTPBearer
 
 from app import problems
 from app.access import Gate
-from app.routes import datasets, distributions, fits, health, measures, samples, streams
+from app.routes import collections, datasets, distributions, fits, health, measures, outliers, samples, streams
 from app.service import LOOK_SECONDS, Service
 from app.telemetry import Telemetry
 from workers.logs import configure_logs
@@ -28,6 +28,7 @@ from workers.settings import Settings
 _DESCRIPTION = """Find patterns in data without listing them all.
 
 Upload a file as a **dataset**. Then draw a **sample** of itemsets, exactly and replayably, or open a **stream**.
+Make a **collection** to turn a sample into a short list, or score rows as **outliers**.
 Or **fit** a LASSO path over all its patterns, and predict from it.
 
 A POST waits up to 10 s and answers with the finished resource, or else with 202 and `Location`.
@@ -56,7 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = lambda: problems.document(describe())  # type: ignore[method-assign]
     # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keyed else []
-    for routes in (datasets, measures, samples, streams, distributions, fits):
+    for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits):
         app.include_router(routes.router, dependencies=keyed)
     app.include_router(health.router)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)

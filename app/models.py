@@ -11,6 +11,7 @@ from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
 from patternwell.store.records import ID_PATTERN, Status
 
 Id = Annotated[str, Path(description="The `id` that the POST returned.")]
+DatasetId = Annotated[str, Field(pattern=ID_PATTERN, examples=["5f0c2a9e41d7b3c86e1f09aa"])]
 T = TypeVar("T")
 
 
@@ -22,14 +23,14 @@ class JobOptions(Spec):
     time_limit: float | None = Field(None, gt=0, examples=[60])
     """Seconds that the job may run. The server's own limit is the default and the most."""
 
-
-class OnDataset(JobOptions):
-    dataset: str = Field(pattern=ID_PATTERN, examples=["5f0c2a9e41d7b3c86e1f09aa"])
-    """The id of an uploaded dataset."""
-
     def job_spec(self) -> dict[str, Any]:
         """What decides the result, and so the id. A job's name and time limit do not."""
         return self.model_dump(exclude=set(JobOptions.model_fields))
+
+
+class OnDataset(JobOptions):
+    dataset: DatasetId
+    """The id of an uploaded dataset."""
 
 
 class Paging(Spec):

@@ -9,6 +9,7 @@ import orjson
 from fastapi.responses import Response, StreamingResponse
 from pydantic import Field
 
+from app.resources import next_page
 from app.service import Service
 from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
 from patternwell.specs.sampling import MAX_SAMPLE_SIZE
@@ -22,20 +23,33 @@ MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "parquet": "application/vnd.apache.parquet",
 }
+OTHER_FORMATS: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in MEDIA_TYPES.values()}}}
 #: Pieces that one download has in the workers' hands at a time.
 _WINDOW = 4
 
 
 class Range(Spec):
     offset: int = Field(0, ge=0, le=MAX_SAFE_INTEGER)
-    """The index of the first pattern."""
+    """The index of the first entry."""
     limit: int | None = Field(None, ge=1, le=MAX_SAMPLE_SIZE)
-    """How many patterns. 1,000 by default, but a whole sample in any format other than `json`."""
+    """How many entries. 1,000 by default, but all that are stored in any format other than `json`."""
     format: Literal["json", "ndjson", "csv", "parquet"] = "json"
     """The format of the answer."""
 
 
-def as_json_members(lines: bytes) -> bytes:
+def _member(source: Record) -> str:
+    """What a resource has pages of."""
+    return "rows" if source.kind == "outliers" else "patterns"
+
+
+def first_page(service: Service, record: Record) -> dict[str, Any]:
+    page = min(PAGE, record.result["part_size"])
+    entries = b"[" + _as_json_members(parts.read_piece(service.bucket, record, 0, 0, page)) + b"]"
+    following = next_page(f"{record.url}/{_member(record)}", 0, page, record.result["n"])
+    return {_member(record): orjson.Fragment(entries), "next": following}
+
+
+def _as_json_members(lines: bytes) -> bytes:
     return lines[:-1].replace(b"\n", b",")
 
 
@@ -45,30 +59,40 @@ async def _file_chunks(file: BinaryIO) -> AsyncIterator[bytes]:
             yield chunk
 
 
-async def send_answer(service: Service, handler: str, arguments: dict[str, Any], format: str = "json") -> Response:
+async def send_answer(
+    service: Service, handler: str, arguments: dict[str, Any], media_type: str = "application/json"
+) -> Response:
     """What a call writes, however large."""
     file = await service.take(await service.call(handler, arguments))
-    return StreamingResponse(_file_chunks(file), media_type=MEDIA_TYPES[format])
+    return StreamingResponse(_file_chunks(file), media_type=media_type)
+
+
+async def send_stored(service: Service, record: Record, wanted: Range) -> Response:
+    n, offset = record.result["n"], wanted.offset
+    service.within("max_sample_size", "limit", wanted.limit or 0)
+    limit = wanted.limit or (PAGE if wanted.format == "json" else n)
+    following = next_page(f"{record.url}/{_member(record)}", offset, limit, n)
+    size = record.result["part_size"]
+    return await send_range(service, record, size, offset, min(limit, n - offset), wanted.format, following)
 
 
 async def send_range(
     service: Service, source: Record, size: int, offset: int, limit: int, format: str, following: str | None
 ) -> Response:
-    """Patterns of a sample or a stream whose parts have this size.
+    """Entries of a result or a stream whose parts have this size.
 
     An error in the first piece is the answer. A later one breaks the connection, so that no client takes
     part of a range for the whole.
     """
-    service.within("max_sample_size", "limit", limit)
     pieces = list(parts.pieces(offset, limit, size)) or [(0, 0, 0)]
     chunks = _chunks(service, source, size, pieces, "ndjson" if format == "json" else format)
     first = await anext(chunks, b"")
 
     async def body() -> AsyncIterator[bytes]:
         async with aclosing(chunks):
-            yield b'{"patterns":[' + as_json_members(first) if format == "json" else first
+            yield b'{"%b":[' % _member(source).encode() + _as_json_members(first) if format == "json" else first
             async for chunk in chunks:
-                yield b"," + as_json_members(chunk) if format == "json" else chunk
+                yield b"," + _as_json_members(chunk) if format == "json" else chunk
             if format == "json":
                 yield b'],"next":' + orjson.dumps(following) + b"}"
 
@@ -78,7 +102,7 @@ async def send_range(
 async def _chunks(
     service: Service, source: Record, size: int, pieces: list[tuple[int, int, int]], format: str
 ) -> AsyncGenerator[bytes]:
-    if source.kind == "samples" and format == "ndjson":
+    if source.kind != "streams" and format == "ndjson":
         for piece in pieces:
             yield await asyncio.to_thread(parts.read_piece, service.bucket, source, *piece)
         return

@@ -31,12 +31,12 @@ Prefer = Annotated[
 #: Adds to a result what only a single resource shows, such as a sample's first page.
 Extras = Callable[[Service, Record], dict[str, Any]]
 #: The fields that lists and events leave out.
-_LONG = ("path", "patterns", "next")
+_LONG = ("path", "patterns", "rows", "next")
 
 
 class Deletion(Spec):
     cascade: bool = False
-    """Also delete the samples, streams and fits that depend on a dataset."""
+    """Also delete everything that depends on a dataset."""
 
 
 def json_response(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -112,7 +112,12 @@ class Resources:
         }
 
     def add_common_routes(self) -> None:
-        kind, one, router, any_state = self.kind, self.kind[:-1], self.router, self.model | Job
+        kind, one, router, any_state = (
+            self.kind,
+            self.kind[:-1].replace("outlier", "set of outlier scores"),
+            self.router,
+            self.model | Job,
+        )
 
         async def found(id: Id, service: Served) -> Record:
             return await service.read(service.jobs.get, kind, self.checked(id))

@@ -16,12 +16,15 @@ from patternwell.data.target import Target
 _TARGETS = {"wine": 1, "titanic": "Survived", "groceries": None, "bakery-order-lines": None}
 
 
-def public(shared: Path, only: str = "") -> Iterator[tuple[str, Dataset]]:
+def public(shared: Path, only: str = "", labelled: bool = True) -> Iterator[tuple[str, Dataset]]:
+    """Without `labelled`, a table's last column gives items like any other."""
     for file in sorted([*(shared / "data" / "tables").iterdir(), *(shared / "data" / "fimi").iterdir()]):
         if re.search(only, file.stem):
             yield (
                 file.stem,
-                patternwell.read(file, target=None if file.suffix == ".dat" else _TARGETS.get(file.stem, -1)),
+                patternwell.read(
+                    file, target=None if file.suffix == ".dat" or not labelled else _TARGETS.get(file.stem, -1)
+                ),
             )
 
 

@@ -111,10 +111,10 @@ def _resident(word: str) -> float:
 
 def soak(data) -> None:
     """Each round uploads new datasets and asks for plans that no cache has. Every other round deletes them."""
-    print_header("Round", "Samples", "Cache, MB of 16", "Redis, MB", "Largest runner, MB", "Worker, MB", "API, MB")
-    with server(cache_mb=16, job_memory_mb=256) as http:
+    print_header("Round", "Samples", "Cache, MB of 64", "Redis, MB", "Largest runner, MB", "Worker, MB", "API, MB")
+    with server(cache_mb=64, job_memory_mb=256) as http:
         for round in range(1, 21):
-            ids = [_upload(http, _noise(20_000, 40, 10 * round + k)) for k in range(3)]
+            ids = [_upload(http, _noise(3000, 24, 10 * round + k)) for k in range(3)]
             specs = (
                 {"dataset": ids[k % 3], "n": 100, "distribution": "frq^2", "constraints": {"min_support": 1 + k // 12}}
                 for k in itertools.count()

@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from patternwell.collections.collection import Collection as Collection
+    from patternwell.collections.collection import collect as collect
+    from patternwell.collections.outliers import outliers as outliers
     from patternwell.data.dataset import Dataset as Dataset
     from patternwell.data.reading import read as read
     from patternwell.errors import PatternwellError as PatternwellError
@@ -18,6 +21,9 @@ if TYPE_CHECKING:
     from patternwell.sampling.sampler import sample as sample
 
 _HOMES = {
+    "Collection": "patternwell.collections.collection",
+    "collect": "patternwell.collections.collection",
+    "outliers": "patternwell.collections.outliers",
     "Dataset": "patternwell.data.dataset",
     "Fit": "patternwell.lasso.fitting",
     "Model": "patternwell.lasso.model",

@@ -45,6 +45,9 @@ class Client:
         """A fit that was cut short comes back with `partial` set, and with its `error`."""
         return self._finish(self._http.post("/v1/fits", json={"dataset": dataset} | spec, headers=_WAIT))
 
+    def collect(self, **spec: Any) -> dict[str, Any]:
+        return self._finish(self._http.post("/v1/collections", json=spec, headers=_WAIT))
+
     def download(self, path: str, **query: Any) -> Iterator[bytes]:
         with self._http.stream("GET", path, params=query) as response:
             yield from _checked(response).iter_bytes()

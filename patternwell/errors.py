@@ -40,6 +40,10 @@ class EmptyDistribution(PatternwellError):
     code, status = "empty_distribution", 422
 
 
+class EmptyCollection(PatternwellError):
+    code, status = "empty_collection", 422
+
+
 class WorkLimit(PatternwellError):
     code, status = "work_limit", 422
 

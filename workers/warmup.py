@@ -9,7 +9,7 @@ from random import Random
 
 import orjson
 
-from patternwell import fit, read, sample
+from patternwell import collect, fit, outliers, read, sample
 from patternwell.sampling import output
 from patternwell.sampling.anchors import anchored
 from patternwell.sampling.sampler import Sampler
@@ -41,13 +41,20 @@ def warm_fitting() -> None:
         fit(read(orjson.dumps({"rows": rows, "targets": [1, 0]})), n_lambdas=2).model(1).predict(rows)
 
 
+def warm_collecting() -> None:
+    dataset = read(_toy_rows())
+    for select in ("all", "information_gain", "diverse"):
+        found = collect(dataset, top_k_closed=9, select=select, refine=True)
+    found.scores(), found.table(dataset), found.features(), outliers(dataset, n=9)
+
+
 def warm_reading() -> None:
     if find_spec("rdkit"):
         read(b"smiles\nCO\n")
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 
-_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_reading]
+_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_collecting, warm_reading]
 
 
 def warm_up(data_dir: Path) -> None:

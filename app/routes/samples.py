@@ -1,31 +1,28 @@
 """/v1/samples"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import orjson
 from fastapi import Query, Response
 from pydantic import Field
 
 from app.models import Id, Job, OnDataset
-from app.ranges import MEDIA_TYPES, PAGE, Range, as_json_members, send_range
-from app.resources import Prefer, Resources, next_page
-from app.service import Served, Service
+from app.ranges import OTHER_FORMATS, Range, first_page, send_stored
+from app.resources import Prefer, Resources
+from app.service import Served
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec
 from patternwell.store import parts
-from patternwell.store.records import Record, content_id
+from patternwell.store.records import content_id, lane_for
 
 
 class SampleRequest(SampleSpec, OnDataset):
     """Only `dataset` is required."""
 
 
-class Measures(Spec):
-    items: list[str] = Field(examples=[["jam", "tea"]])
-    """The items, sorted by name."""
+class Counts(Spec):
     support: int = Field(examples=[70])
-    """The rows that hold all of them."""
+    """The rows that hold all its items."""
     frequency: float = Field(examples=[0.07])
     """The same as a fraction of the rows."""
     lift: float | None = Field(examples=[2.5])
@@ -34,6 +31,11 @@ class Measures(Spec):
     """The natural logarithm of the lift; null for a pattern that no row holds."""
     class_support: dict[str, int] | None = None
     """The support within each class, on labelled data."""
+
+
+class Measures(Counts):
+    items: list[str] = Field(examples=[["jam", "tea"]])
+    """The items, sorted by name."""
     conditions: list[Condition] | None = None
     """What each item stands for, on a table."""
 
@@ -83,15 +85,8 @@ class SampleResource(PatternPage, Job):
     """How the drawing went."""
 
 
-def _first_page(service: Service, record: Record) -> dict[str, Any]:
-    n, page = record.result["n"], min(PAGE, record.result["part_size"])
-    patterns = b"[" + as_json_members(parts.read_piece(service.bucket, record, 0, 0, page)) + b"]"
-    return {"patterns": orjson.Fragment(patterns), "next": next_page(f"{record.url}/patterns", 0, page, n)}
-
-
-samples = Resources("samples", SampleResource, _first_page)
+samples = Resources("samples", SampleResource, first_page)
 router = samples.router
-OTHER_FORMATS: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in MEDIA_TYPES.values()}}}
 
 
 @router.post("", status_code=201, response_model=SampleResource, responses=samples.accepted)
@@ -102,9 +97,7 @@ async def draw_a_sample(request: SampleRequest, service: Served, prefer: Prefer 
     service.within("max_sample_size", "n", spec["n"])
     large = spec["n"] > parts.part_size(info) or spec["method"] != "cftp"
     id = content_id("sample", SAMPLER_VERSION, spec)
-    return await samples.create(
-        service, samples.record(service, request, id, spec, "long" if large else "short"), prefer
-    )
+    return await samples.create(service, samples.record(service, request, id, spec, lane_for(large)), prefer)
 
 
 samples.add_common_routes()
@@ -113,10 +106,4 @@ samples.add_common_routes()
 @router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
 async def read_patterns(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
     """Page through a sample, or download it."""
-    record = await samples.succeeded(service, id)
-    n, offset = record.result["n"], wanted.offset
-    limit = wanted.limit or (PAGE if wanted.format == "json" else n)
-    following = next_page(f"{record.url}/patterns", offset, limit, n)
-    return await send_range(
-        service, record, record.result["part_size"], offset, min(limit, n - offset), wanted.format, following
-    )
+    return await send_stored(service, await samples.succeeded(service, id), wanted)

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.models import Id, Job, OnDataset
-from app.ranges import PAGE, Range, send_range
+from app.ranges import OTHER_FORMATS, PAGE, Range, send_range
 from app.resources import Prefer, Resources, next_page
-from app.routes.samples import OTHER_FORMATS, Normaliser, PatternPage
+from app.routes.samples import Normaliser, PatternPage
 from app.service import Served
 from patternwell.specs.base import MAX_SAFE_INTEGER
 from patternwell.specs.sampling import StreamSpec
@@ -47,5 +47,6 @@ async def replay_a_range(id: Id, wanted: Annotated[Range, Query()], service: Ser
     record = await streams.succeeded(service, id)
     size = parts.part_size(await service.read(service.jobs.dataset_info, record.spec["dataset"]))
     limit = min(wanted.limit or min(PAGE, service.settings.max_sample_size), MAX_SAFE_INTEGER + 1 - wanted.offset)
+    service.within("max_sample_size", "limit", limit)
     following = next_page(f"/v1/streams/{id}/patterns", wanted.offset, limit, MAX_SAFE_INTEGER + 1)
     return await send_range(service, record, size, wanted.offset, limit, wanted.format, following)

@@ -86,7 +86,8 @@ def holders(index: Index, item: int) -> np.ndarray:
 
 
 @inlined
-def _rarest_listed(index: Index, pattern: np.ndarray, but: int) -> int:
+def rarest_listed(index: Index, pattern: np.ndarray, but: int) -> int:
+    """The pattern's item with the shortest list, or -1 if all have bitsets."""
     rarest, fewest = -1, 1 << 62
     for item in pattern:
         size = index.list_starts[item + 1] - index.list_starts[item]
@@ -96,7 +97,8 @@ def _rarest_listed(index: Index, pattern: np.ndarray, but: int) -> int:
 
 
 @inlined
-def _holds_the_rest(index: Index, row: int, pattern: np.ndarray, first: int, second: int) -> bool:
+def holds_the_rest(index: Index, row: int, pattern: np.ndarray, first: int, second: int) -> bool:
+    """Whether a row that is in the lists of `first` and `second` holds the whole pattern."""
     for item in pattern:
         if index.bitset_of[item] >= 0:
             if not index.bitsets[index.bitset_of[item], index.places[row] >> 6] & bit(index.places[row]):
@@ -114,16 +116,16 @@ def _holds_the_rest(index: Index, row: int, pattern: np.ndarray, first: int, sec
 def count_support(index: Index, pattern: np.ndarray, counts: np.ndarray, block: np.ndarray) -> int:
     """Count the rows of each class that contain a non-empty pattern. Returns the work done."""
     counts[:] = 0
-    rarest = _rarest_listed(index, pattern, -1)
+    rarest = rarest_listed(index, pattern, -1)
     if rarest >= 0:
         at, end = index.list_starts[rarest], index.list_starts[rarest + 1]
-        work, second = 10 * (end - at), _rarest_listed(index, pattern, rarest)
+        work, second = 10 * (end - at), rarest_listed(index, pattern, rarest)
         if second < 0 or index.list_starts[second + 1] - index.list_starts[second] > 8 * (end - at):
             second = rarest
         other, other_end = index.list_starts[second], index.list_starts[second + 1]
         while at < end and other < other_end:  # walking a second list is quicker than looking into each row
             row, theirs = index.lists[unsigned(at)], index.lists[unsigned(other)]
-            if row == theirs and _holds_the_rest(index, row, pattern, rarest, second):
+            if row == theirs and holds_the_rest(index, row, pattern, rarest, second):
                 counts[index.classes[row]] += 1
             at, other = at + (row <= theirs), other + (theirs <= row)
         return work

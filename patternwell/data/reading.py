@@ -12,20 +12,33 @@ from patternwell.data.readers.baskets import read_baskets
 from patternwell.data.readers.fimi import read_fimi
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.readers.orders import read_orders
-from patternwell.data.tables.learning import from_table
+from patternwell.data.tables.applying import encode_new
+from patternwell.data.tables.learning import from_table, read_target
+from patternwell.data.tables.table import match_name
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.datasets import Kind, ReadSpec
 
 
-def read(source: Source, *, labels: Source | None = None, max_bytes: int = limits.MAX_BYTES, **options: Any) -> Dataset:
+def read(
+    source: Source,
+    *,
+    labels: Source | None = None,
+    like: Dataset | None = None,
+    max_bytes: int = limits.MAX_BYTES,
+    **options: Any,
+) -> Dataset:
     """Read a path, or a file's bytes. The options are the fields of `ReadSpec`.
 
-    `labels` is a second file, with each row's label or response on a line.
+    `labels` is a second file, with each row's label or response on a line. `like` is a dataset whose columns'
+    types and bins these rows are to get, so that their items mean the same; its target is then the default.
     """
     spec, notes = ReadSpec.parse(options), list[str]()
-    opened = open_file(source, spec, max_bytes, notes)
+    names = [column.name for column in like.columns] if like and like.format != "libsvm" else []
+    if like and names:
+        spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})
+    opened = open_file(source, spec, max_bytes, notes, names or None)
     if opened.table is None:
         takes_target = opened.format in ("sdf", "sequences") and opened.rows is None
         for option in ("target", "ignore", "types", "group_by", "item_column")[takes_target:]:
@@ -35,7 +48,7 @@ def read(source: Source, *, labels: Source | None = None, max_bytes: int = limit
                 )
     elif opened.targets is not None:
         spec = spec.model_copy(update={"target": "target"})
-    dataset = dataset_of(opened, spec, notes)
+    dataset = _alike(opened, spec, like, notes) if like and like.columns else dataset_of(opened, spec, notes)
     if dataset.kind != "graphs":
         note_near_twins(dataset.items, notes)
     if labels is not None:
@@ -43,6 +56,19 @@ def read(source: Source, *, labels: Source | None = None, max_bytes: int = limit
             dataset, read_labels(as_utf8(decompressed(content_of(labels), [], max_bytes), spec.encoding, []))
         )
     return replace(dataset, format=opened.format, notes=tuple(notes))
+
+
+def _alike(opened: Opened, spec: ReadSpec, like: Dataset, notes: list[str]) -> Dataset:
+    if opened.format == "libsvm":
+        target = read_libsvm(opened.text, spec, []).target
+        return replace(read_libsvm(opened.text, spec, notes, like.columns), target=target)
+    if not (table := opened.table):
+        raise InvalidFile(f"These rows are {opened.format}, and the first dataset's are a table's.")
+    used = [column.name for column in like.columns if column.type not in ("ignored", "target")]
+    if spec.target is None and like.target and match_name(like.target.name, table.frame.columns):
+        spec = spec.model_copy(update={"target": like.target.name})
+    dataset = encode_new(table, like.columns, used, spec.missing, keyed=opened.format == "json")[0]
+    return replace(dataset, target=read_target(table, spec), columns=like.columns, reading=like.reading)
 
 
 def dataset_of(opened: Opened, spec: ReadSpec, notes: list[str]) -> Dataset:

@@ -33,11 +33,7 @@ def measure(dataset: Dataset, patterns: Iterable[Iterable[str | int]]) -> pl.Dat
         raise InvalidSpec("A pattern is a list of one or more items.", param=f"patterns.{given.index([])}")
     known = [[dataset.numbers[item] for item in pattern if item in dataset.numbers] for pattern in given]
     unseen = [[item for item in pattern if item not in dataset.numbers] for pattern in given]
-    indptr, items = (
-        np.cumsum([0, *map(len, known)]),
-        np.array([item for pattern in known for item in pattern], np.int32),
-    )
-    table = measured(Patterns(dataset, indptr, items), absent=[at for at, names in enumerate(unseen) if names])
+    table = measured(Patterns.of(dataset, known), absent=[at for at, names in enumerate(unseen) if names])
     names = (pl.Series(name, lists, pl.List(pl.String)) for name, lists in (("items", given), ("unseen", unseen)))
     lift = pl.when(pl.col("support") == 0, pl.col("unseen").list.len() == 0).then(0.0).otherwise("lift")
     return table.drop("index").with_columns(names).with_columns(lift=lift)

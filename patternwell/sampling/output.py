@@ -38,6 +38,9 @@ def from_ndjson(lines: bytes, info: DatasetInfo, with_probability: bool) -> pl.D
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
     """Items go as a JSON list, and classes behind a prefix: no name is lost, and none can start a formula."""
-    as_json = pl.struct("items").struct.json_encode().str.strip_prefix('{"items":').str.strip_suffix("}")
-    table = table.with_columns(items=as_json).drop("conditions", strict=False)
-    return table.unnest("class_support", separator=":") if "class_support" in table.columns else table
+    if "items" in table.columns:
+        as_json = pl.struct("items").struct.json_encode().str.strip_prefix('{"items":').str.strip_suffix("}")
+        table = table.with_columns(items=as_json).drop("conditions", strict=False)
+    while nested := [name for name, kind in table.schema.items() if kind == pl.Struct]:
+        table = table.unnest(nested, separator=":")
+    return table

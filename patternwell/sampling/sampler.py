@@ -39,6 +39,7 @@ class Sampler:
     ) -> None:
         spec = spec if isinstance(spec, DistributionSpec) else DistributionSpec.parse(spec)
         self.dataset, self.spec = dataset, spec.resolved(dataset.info)
+        self._constraints = self.spec.common_constraints()
         self.sources: list[Any] = [
             Counted(dataset, part, cache)
             if self.spec.method == "counted"
@@ -59,7 +60,7 @@ class Sampler:
         positions = np.arange(offset, offset + n)
         indptr, items, steps = (self._mix if self.sources[1:] else self.sources[0].draw)(seed, positions)
         weigh = partial(log_probabilities, self.sources, self._normalisers) if self.spec.normaliser else None
-        return Patterns(self.dataset, indptr, items, offset, seed, steps, weigh)
+        return Patterns(self.dataset, indptr, items, offset, seed, steps, weigh, self._constraints)
 
     @cached_property
     def _normalisers(self) -> list[Normaliser]:

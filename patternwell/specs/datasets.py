@@ -1,6 +1,7 @@
 """How to read a file, and what was understood of it."""
 
 import math
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -164,4 +165,24 @@ def require_itemsets(info: DatasetInfo, what: str) -> None:
     if info.kind != "itemsets":
         raise InvalidSpec(
             f"{what} needs itemsets. A dataset of {info.kind} takes fits: POST /v1/fits.", param="dataset"
+        )
+
+
+def unlike_columns(own: DatasetInfo, other: DatasetInfo) -> list[str]:
+    """The columns of one dataset whose items do not mean the same in another."""
+
+    def meanings(info: DatasetInfo) -> dict[str, Any]:
+        used = (column for column in info.columns if column.type not in ("ignored", "target"))
+        return {column.name: (column.type, column.cuts, column.thresholds, column.parts) for column in used}
+
+    theirs = meanings(other)
+    return [name for name, meaning in meanings(own).items() if theirs.get(name) != meaning]
+
+
+def require_same_encoding(own: DatasetInfo, other: DatasetInfo, columns: Collection[str]) -> None:
+    require_itemsets(other, "Applying patterns")
+    if unlike := [name for name in unlike_columns(own, other) if name in columns]:
+        raise InvalidSpec(
+            f"The column {unlike[0]!r} is missing from the other dataset, or has another type or other bins there. "
+            "Read that with read(…, like=dataset)."
         )

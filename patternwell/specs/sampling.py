@@ -124,6 +124,17 @@ class DistributionSpec(Spec):
             for _, product, constraints in self.parts()
         )
 
+    def common_constraints(self) -> Constraints:
+        """What every pattern of a resolved spec satisfies, whichever component it comes from."""
+        each = [part.constraints for part in self.parts()]
+        loosest: dict[str, Any] = {
+            name: min(getattr(one, name) for one in each) for name in ("min_length", "min_support", "min_frequency")
+        }
+        for name in ("include", "exclude"):
+            loosest[name] = sorted(set.intersection(*(set(getattr(one, name)) for one in each)))
+        lengths = [one.max_length or 0 for one in each]
+        return Constraints(max_length=max(lengths) if all(lengths) else None, **loosest)
+
     def parts(self) -> list[Part]:
         """The components of a resolved spec. Only a mixture has several."""
 

@@ -1,4 +1,4 @@
-"""How a sample is cut into index ranges, and where each is stored, as NDJSON."""
+"""How a sample, or another long result, is cut into index ranges, and where each is stored, as NDJSON."""
 
 import io
 from collections.abc import Iterator
@@ -43,12 +43,12 @@ def pieces(offset: int, limit: int, size: int) -> Iterator[tuple[int, int, int]]
         offset += take
 
 
-def read_piece(bucket: Bucket, sample: Record, part: int, skip: int, take: int) -> bytes:
+def read_piece(bucket: Bucket, record: Record, part: int, skip: int, take: int) -> bytes:
     if not take:
         return b""
-    lines = sample.result.get("lines")
+    lines = record.result.get("lines")
     try:
-        with io.BytesIO(lines.encode()) if lines else bucket.open(f"{sample.files}/{part_name(part)}") as file:
-            return file.read() if take == sample.result["part_size"] else b"".join(islice(file, skip, skip + take))
+        with io.BytesIO(lines.encode()) if lines else bucket.open(f"{record.files}/{part_name(part)}") as file:
+            return file.read() if take == record.result["part_size"] else b"".join(islice(file, skip, skip + take))
     except FileNotFoundError:
-        raise NotFound("The sample has been deleted.") from None
+        raise NotFound(f"The {record.kind[:-1]} has been deleted.") from None

@@ -8,11 +8,15 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel, Field
 
-Kind = Literal["datasets", "samples", "streams", "fits"]
+Kind = Literal["datasets", "samples", "streams", "fits", "collections", "outliers"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 #: Fits and large jobs go to the long lane. One worker serves the short lane alone, so they cannot block it.
 Lane = Literal["short", "long"]
 ID_PATTERN = r"^[0-9a-f]{24}$"
+
+
+def lane_for(large: bool) -> Lane:
+    return "long" if large else "short"
 
 
 def content_id(*parts: Any) -> str:
@@ -70,7 +74,7 @@ class Record(BaseModel):
     @property
     def datasets(self) -> list[str]:
         """The ids of those that it depends on."""
-        return [id for field in ("dataset",) if (id := self.spec.get(field))]
+        return [id for field in ("dataset", "held_out") if (id := self.spec.get(field))]
 
     @property
     def ended(self) -> bool:

@@ -49,6 +49,9 @@ def test_every_kind_of_request_gives_the_librarys_answer_and_deleting_empties_th
         assert api.http.get(f"/v1/samples/{sample['id']}/patterns?format=ndjson").text == table[:n].write_ndjson()
     parquet = api.http.get(f"/v1/streams/{sample['stream']}/patterns?format=parquet&limit=40000").content
     assert pl.read_parquet(parquet).equals(table)
+    short = api.create("collections", dataset=dataset, top_k_closed=99, select="diverse")
+    assert api.http.get(f"/v1/collections/{short['id']}/patterns?format=csv").text.count("\n") == 21
+    assert api.http.get(f"/v1/collections/{short['id']}/features").json()["shape"] == [500, 20]
     fit = api.create("fits", dataset=dataset, n_lambdas=10)
     predictions = api.http.post(f"/v1/fits/{fit['id']}/predictions", json=ROWS).json()["predictions"]
     assert predictions == patternwell.fit(here, n_lambdas=10).model().predict(ROWS)

@@ -17,9 +17,12 @@ def test_no_server_error_and_no_answer_outside_the_schema(tmp_path):
         sample = server.create("samples", dataset=dataset, normaliser=True)
         ids = {"datasets": dataset, "samples": sample["id"], "streams": sample["stream"]}
         ids["fits"] = server.create("fits", dataset=dataset, n_lambdas=5)["id"]
+        ids["collections"] = server.create("collections", sample=sample["id"], select="krimp", held_out=dataset)["id"]
+        ids["outliers"] = server.create("outliers", dataset=dataset, n=100)["id"]
         # Real ids, or nearly every request would end in 404. Deleting comes last, for the same reason.
         config = ["[dictionaries.datasets]", f'values = ["{dataset}"]']
-        config += ["[parameters]", '"body.dataset" = {dictionary = "datasets"}']
+        config += ["[dictionaries.samples]", f'values = ["{sample["id"]}"]', "[parameters]"]
+        config += ['"body.dataset" = {dictionary = "datasets"}', '"body.sample" = {dictionary = "samples"}']
         for kind, id in ids.items():
             known = f'"path.id" = {json.dumps(id)}, "path.k" = "selected"'
             config.append(f'[[operations]]\ninclude-path-regex = "^/v1/{kind}/"\nparameters = {{{known}}}')

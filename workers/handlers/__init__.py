@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from workers.handlers import datasets, fits, folds, samples
+from workers.handlers import collections, datasets, fits, folds, samples
 from workers.handlers.context import Context
 
 HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
@@ -16,6 +16,10 @@ HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
     "streams": samples.open_stream,
     "piece": samples.write_piece,
     "parquet": samples.join_parquet,
+    "collections": collections.make_collection,
+    "codes": collections.list_codes,
+    "features": collections.write_features,
+    "outliers": collections.score_outliers,
     "fits": fits.fit_path,
     "folds": folds.validate_folds,
     "predict": fits.predict,

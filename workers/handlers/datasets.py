@@ -6,24 +6,38 @@ import numpy as np
 import orjson
 
 from patternwell.data import archive
+from patternwell.data.dataset import Dataset
 from patternwell.data.reading import read
 from patternwell.sampling.measures import measure
-from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.datasets import ReadSpec, unlike_columns
 from patternwell.store.copies import DATASET_FILE
+from patternwell.store.records import Run
 from workers.handlers.context import Context
 
 
 def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    file, labels = (f"{context.run.folder}/{part}" for part in ("file", "labels"))
+    archive.save(dataset := _read(context, context.run, job), context.folder / DATASET_FILE)
+    return dataset.info.model_dump()
+
+
+def encoded_like(context: Context, id: str, model: Dataset) -> Dataset:
+    """A table that was given other types or bins than `model` is read again from its upload."""
+    if not unlike_columns(model.info, (dataset := context.shelf.dataset(id)).info):
+        return dataset
+    record = context.jobs.succeeded("datasets", id)
+    return _read(context, record.job, record.spec, model)
+
+
+def _read(context: Context, run: Run, spec: dict[str, Any], like: Dataset | None = None) -> Dataset:
+    file, labels = (f"{run.folder}/{part}" for part in ("file", "labels"))
     with context.jobs.blobs.scratch.folder() as folder:
-        dataset = read(
+        return read(
             context.fetch(file, folder / "file"),
             labels=context.fetch(labels, folder / "labels") if context.jobs.blobs.bucket.exists(labels) else None,
+            like=like,
             max_bytes=context.max_file_bytes,
-            **ReadSpec.pick(job),
+            **ReadSpec.pick(spec),
         )
-    archive.save(dataset, context.folder / DATASET_FILE)
-    return dataset.info.model_dump()
 
 
 def list_items(context: Context, call: dict[str, Any]) -> dict[str, Any]:

@@ -1,15 +1,13 @@
 """Drawing samples, and ranges of streams."""
 
-import io
 from collections.abc import Iterator
 from typing import Any
-
-import polars as pl
 
 from patternwell.sampling import output
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
 from workers.handlers.context import Context
+from workers.handlers.tables import as_bytes, stored_table
 from workers.queue import BODY
 
 
@@ -43,16 +41,19 @@ def draw_parts(context: Context, call: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    """A piece of a stream, drawn again, or of a stored sample."""
+    """A piece of a stream, drawn again, or of a stored result."""
     part, skip, take = call["piece"]
     if call["kind"] == "samples":
         sample = context.jobs.succeeded("samples", call["id"])
         lines = parts.read_piece(context.jobs.blobs.bucket, sample, part, skip, take)
         table = output.from_ndjson(lines, context.jobs.dataset_info(sample.spec["dataset"]), sample.spec["normaliser"])
+    elif call["kind"] != "streams":
+        stored = stored_table(context, str(context.jobs.succeeded(call["kind"], call["id"]).files))
+        table = stored.slice(part * call["size"] + skip, take).collect()
     else:
         spec = context.jobs.stream_spec(call["id"])
         table = context.shelf.sampler(spec).draw(take, seed=spec["seed"], offset=part * call["size"] + skip).table()
-    return context.answer(_as_bytes(table, call["format"], call["first"]))
+    return context.answer(as_bytes(table, call["format"], call["first"]))
 
 
 def join_parquet(context: Context, call: dict[str, Any]) -> dict[str, Any]:
@@ -95,9 +96,4 @@ def _store_part(context: Context, spec: dict[str, Any], part: int) -> int:
 def _draw_part(sampler: Sampler, spec: dict[str, Any], part: int) -> tuple[bytes, int]:
     size = parts.part_size(sampler.dataset.info)
     patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
-    return _as_bytes(patterns.table(), "ndjson"), patterns.steps
-
-
-def _as_bytes(table: pl.DataFrame, format: str, first: bool = True) -> bytes:
-    output.write(table, format, buffer := io.BytesIO(), first)
-    return buffer.getvalue()
+    return as_bytes(patterns.table(), "ndjson"), patterns.steps

@@ -1,0 +1,71 @@
+"""What to make of a set of patterns, and how to score rows as outliers."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from patternwell.errors import InvalidSpec
+from patternwell.specs.base import Seed, Spec
+from patternwell.specs.datasets import DatasetInfo, require_itemsets
+
+#: Part of every collection's id. Whatever changes the collection that a spec gives needs a new version.
+COLLECTION_VERSION = 1
+#: Scoring takes time quadratic in the distinct patterns.
+MAX_CANDIDATES, MAX_DRAWS = 20_000, 1_000_000
+_DEFAULT_SIZE = 20
+
+
+def has_classes(info: DatasetInfo) -> bool:
+    return bool(info.target and len(info.target.classes or ()) > 1)
+
+
+class CollectionSpec(Spec):
+    """Candidates are refined, if that is asked for, and then selected from."""
+
+    top_k_closed: int | None = Field(None, ge=1, le=MAX_CANDIDATES, examples=[None])
+    """Take as candidates so many of the most frequent closed itemsets of two or more items, in place of a sample."""
+    select: Literal["all", "krimp", "information_gain", "diverse"] = "all"
+    """Keep all, those that compress the data, those with the best supervised score, or some with different rows."""
+    size: int | None = Field(None, ge=1, le=1000, examples=[None])
+    """The most patterns that `information_gain` and `diverse` keep, 20 by default."""
+    refine: bool = False
+    """First improve each candidate by local search, within its sample's constraints."""
+    refine_for: Literal["information_gain", "compression", "both"] | None = None
+    """What `refine` improves. By default, what `select` looks for; with `all` on labelled data, `both`."""
+
+    def resolved(self, info: DatasetInfo) -> Self:
+        """This spec with every default filled in for one dataset. Resolving again changes nothing."""
+        require_itemsets(info, "A collection")
+        filled: dict[str, Any] = {}
+        if self.select in ("information_gain", "diverse"):
+            filled["size"] = self.size or _DEFAULT_SIZE
+        elif self.size:
+            raise InvalidSpec("size goes with select set to diverse or information_gain.", param="size")
+        if self.refine:
+            aim = "compression" if self.select == "krimp" or not has_classes(info) else "information_gain"
+            filled["refine_for"] = self.refine_for or ("both" if self.select == "all" and has_classes(info) else aim)
+        elif self.refine_for:
+            raise InvalidSpec("refine_for goes with refine set to true.", param="refine_for")
+        for param in ("select", "refine_for"):
+            if getattr(self, param) in ("information_gain", "both") and not has_classes(info):
+                has = f"a target with {info.target.n_values} distinct value(s)" if info.target else "no target"
+                raise InvalidSpec(f"Information gain needs class labels, and the dataset has {has}.", param=param)
+        return self.model_copy(update=filled)
+
+    def check_draws(self, n: int) -> None:
+        if n > (most := MAX_CANDIDATES if self.refine else MAX_DRAWS):
+            doing = "Refining" if self.refine else "A collection"
+            raise InvalidSpec(f"{doing} takes a sample of up to {most:,} patterns, not {n:,}.", param="sample")
+
+
+class OutlierSpec(Spec):
+    """The frequent pattern outlier factor of each row, estimated from a `frq` sample."""
+
+    n: int = Field(100_000, ge=1, le=10_000_000)
+    """The patterns to draw. Four times as many halve the error."""
+    seed: Seed = 0
+    """The sample's seed."""
+    max_length: int | None = Field(None, ge=1, le=10**9, examples=[3])
+    """Count only patterns up to this length. On rows of many items, a small one gives a far smaller error."""
+    confidence: float = Field(0.95, ge=0.5, le=0.999999)
+    """The probability that all rows' intervals hold at once."""
