@@ -11,20 +11,12 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.problems import problem_response
-from patternwell.errors import PatternwellError, TooLarge
+from patternwell.errors import Forbidden, PatternwellError, TooLarge, Unauthorized
 from workers.settings import Settings
 
-_PUBLIC = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json")
+_PUBLIC = re.compile(r"/|/dashboard/[\w./-]+|/healthz|/readyz|/docs|/openapi\.json")
 _TAKING_FILES = ("/datasets", "/predictions")
 _STORING_NOTHING = re.compile(r"/v1/\w+/\w+/(measures|predictions)")
-
-
-class Unauthorized(PatternwellError):
-    code, status = "unauthorized", 401
-
-
-class Forbidden(PatternwellError):
-    code, status = "forbidden", 403
 
 
 def is_loopback(host: str) -> bool:

@@ -14,10 +14,9 @@ from typing import cast
 import uvicorn
 from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
-from app import problems
+from app import dashboard, problems
 from app.access import Gate
 from app.routes import collections, datasets, distributions, fits, health, measures, outliers, samples, streams
 from app.service import LOOK_SECONDS, Service
@@ -60,7 +59,7 @@ def create_app(settings: Settings) -> FastAPI:
     for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits):
         app.include_router(routes.router, dependencies=keyed)
     app.include_router(health.router)
-    app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
+    dashboard.install(app)
     problems.install(app)
     app.add_middleware(Gate, settings=settings)
     if settings.cors_origins:

@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from patternwell.errors import PatternwellError
+from patternwell import errors
 from patternwell.specs.base import Spec
+from patternwell.specs.collections import CollectionSpec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
 from patternwell.specs.fits import FitSpec
@@ -29,6 +30,31 @@ _SETTINGS = {
     "workers": "how many long jobs run at a time (one for each core, up to 4)",
     "redis_url": "a Redis to use; `serve` starts its own without it",
 }
+_URL_HELP = "run on this server, with the key in PATTERNWELL_API_KEY"
+_EXIT_HELP = (
+    "Exit codes: 0 done, 2 a bad option, 3 a bad file, 4 no result or only part of one, 5 no server, 1 all else."
+)
+_EXIT_CODES: dict[int, tuple[type[Exception], ...]] = {
+    2: (errors.InvalidSpec, errors.NotFound),
+    3: (errors.InvalidFile, errors.TooLarge, FileNotFoundError, IsADirectoryError, PermissionError),
+    4: (
+        errors.EmptyDistribution,
+        errors.EmptyCollection,
+        errors.WorkLimit,
+        errors.MemoryLimit,
+        errors.TimeLimit,
+        errors.NotConverged,
+        errors.Cancelled,
+    ),
+    5: (
+        errors.Unavailable,
+        errors.QueueFull,
+        errors.WorkerLost,
+        errors.StorageFull,
+        errors.Unauthorized,
+        errors.Forbidden,
+    ),
+}
 
 
 def _add_spec(parser: argparse.ArgumentParser, title: str, spec: type[Spec], skip: tuple[str, ...] = ()) -> None:
@@ -39,8 +65,9 @@ def _add_spec(parser: argparse.ArgumentParser, title: str, spec: type[Spec], ski
             repeats = "list[" in str(field.annotation)
             text = (field.description or "").replace("%", "%%") + (" Repeat it for more." if repeats else "")
             flags = [f"--{name.replace('_', '-')}", *(["-n"] if name == "n" else [])]
-            action = "append" if repeats else "store"
-            group.add_argument(*flags, action=action, type=_value, default=argparse.SUPPRESS, help=text)
+            how: dict[str, Any] = {"action": "append" if repeats else "store", "metavar": "X"}
+            how |= {"nargs": "?", "const": True, "metavar": "true|false"} if field.annotation is bool else {}
+            group.add_argument(*flags, type=_value, default=argparse.SUPPRESS, help=text, **how)
 
 
 def _value(text: str) -> Any:
@@ -58,24 +85,36 @@ def _parser() -> argparse.ArgumentParser:
     commands.choices["serve"].add_argument("--example", action="store_true", help="load an example dataset")
 
     def add_job(name: str, summary: str) -> argparse.ArgumentParser:
-        job = commands.add_parser(name, help=summary, description=summary)
-        job.add_argument("file", help="the data")
+        job = commands.add_parser(
+            name, help=summary, description=summary, usage="%(prog)s FILE [options]", epilog=_EXIT_HELP
+        )
+        job.add_argument("file", help="the data, or - for standard input")
         job.add_argument("--labels", help="a second file, with each row's label on a line")
-        job.add_argument("--url", help="run on this server, with the key in PATTERNWELL_API_KEY")
+        job.add_argument("--url", help=_URL_HELP)
         _add_spec(job, "reading", ReadSpec)
         return job
 
     sample = add_job("sample", "Draw patterns from a file, and write them to standard output.")
-    sample.add_argument("--output", choices=["ndjson", "csv", "parquet"], default="ndjson", help="the format (ndjson)")
+    sample.add_argument(
+        "--output", choices=["table", "ndjson", "csv", "parquet"], help="table on a terminal, else ndjson"
+    )
     _add_spec(sample, "sampling", SampleSpec, skip=("constraints",))
     _add_spec(sample, "constraints", Constraints)
+    _add_spec(sample, "a short list, in place of the draws", CollectionSpec, skip=("top_k_closed",))
     fit = add_job("fit", "Fit a LASSO path over all patterns of a file, and print the selected model.")
     fit.add_argument("--model", help="the index of the model to show (the selected one, or else the last)")
-    fit.add_argument("--output", choices=["text", "json"], default="text", help="json exports the model (text)")
+    fit.add_argument(
+        "--output", choices=["text", "json", "sql"], help="text on a terminal, else json, the model's export"
+    )
     _add_spec(fit, "fitting", FitSpec)
-    predict = commands.add_parser("predict", help="Predict from an exported model, as NDJSON.")
-    predict.add_argument("model", help="the file that `fit --output json` or the API wrote")
-    predict.add_argument("file", help="new rows, as JSON or in the training format")
+    predict = commands.add_parser(
+        "predict", help=(summary := "Predict for new rows."), description=summary, epilog=_EXIT_HELP
+    )
+    predict.add_argument("model", help="the file that `fit --output json` or the API wrote; with --url, a fit's id")
+    predict.add_argument("file", help="new rows, as JSON or in the training format, or - for standard input")
+    predict.add_argument("--url", help=_URL_HELP)
+    predict.add_argument("--index", help="with --url, the index of the model to use (the selected one)")
+    predict.add_argument("--output", choices=["table", "ndjson", "csv"], help="table on a terminal, else ndjson")
     return parser
 
 
@@ -95,14 +134,19 @@ def _run(command: str, options: dict[str, Any]) -> None:
 def main() -> None:
     options = vars(_parser().parse_args())
     try:
-        _run(options.pop("command"), options)
+        _run(command := options.pop("command"), options)
     except ValidationError as error:
         first = error.errors()[0]
         sys.exit(f"patternwell: the setting {first['loc'][0]}: {first['msg']}")
     except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (PatternwellError, OSError) as error:
-        sys.exit(f"patternwell: {error}")
+    except (errors.PatternwellError, OSError) as error:
+        print(f"patternwell: {error}", file=sys.stderr)
+        sys.exit(
+            1
+            if command in _SERVERS
+            else next((code for code, kinds in _EXIT_CODES.items() if isinstance(error, kinds)), 1)
+        )
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from redis import RedisError
 
 from app.keeper import Keeper
+from patternwell.errors import Unavailable
 from patternwell.store.board import connect
-from patternwell.store.errors import Unavailable
 
 _MAX_SOCKET_PATH = 100
 _START_SECONDS = 30

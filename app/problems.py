@@ -11,9 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from redis import RedisError
 from starlette.exceptions import HTTPException
 
-from patternwell.errors import InvalidSpec, PatternwellError, TooLarge
+from patternwell.errors import InvalidSpec, PatternwellError, QueueFull, TooLarge, Unavailable, known_error
 from patternwell.specs.base import invalid_field
-from patternwell.store.errors import QueueFull, Unavailable, known_error
 from workers.logs import log
 
 MEDIA_TYPE = "application/problem+json"

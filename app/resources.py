@@ -19,8 +19,8 @@ from app.models import Id, Job, JobOptions, Listing, Paging
 from app.problems import problem_response
 from app.service import LOOK_SECONDS, Served, Service
 from app.telemetry import request_id
+from patternwell.errors import NotFound, Unavailable
 from patternwell.specs.base import Spec
-from patternwell.store.errors import NotFound, Unavailable
 from patternwell.store.jobs import REFUSALS
 from patternwell.store.records import ID_PATTERN, Kind, Lane, Record
 

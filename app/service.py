@@ -16,9 +16,8 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from app.telemetry import request_id
-from patternwell.errors import InvalidSpec, PatternwellError, Reported
+from patternwell.errors import Cancelled, InvalidSpec, PatternwellError, Unavailable, from_problem
 from patternwell.store.board import EVENTS, TIMEOUT_SECONDS
-from patternwell.store.errors import Cancelled, Unavailable
 from patternwell.store.records import Record
 from workers.logs import log
 from workers.queue import Queue, body_key, make_celery
@@ -151,7 +150,7 @@ class Service:
             asyncio.get_running_loop().run_in_executor(None, self._abandon, name)
             raise
         if event["error"]:
-            raise Reported(event["error"])
+            raise from_problem(event["error"])
         return body_key(name)
 
     def _abandon(self, call: str) -> None:

@@ -14,10 +14,9 @@ from app import example
 from app.access import is_loopback
 from app.embedded import private_socket, start_redis
 from app.keeper import Keeper
-from patternwell.errors import InvalidSpec
+from patternwell.errors import InvalidSpec, Unavailable
 from patternwell.store.blobs import Blobs
 from patternwell.store.board import Board, connect
-from patternwell.store.errors import Unavailable
 from patternwell.store.records import Lane
 from workers.logs import configure_logs, log
 from workers.settings import Settings
@@ -58,7 +57,7 @@ def serve(settings: Settings, *, api: bool, workers: bool, with_example: bool = 
             )
             keeper.keep(until=lambda: _all_ready(board, settings.workers))
             print(example.load(url, settings.api_keys) if with_example else "", end="")
-            print(f"Ready. The API's manual is at {url}/docs", flush=True)
+            print(f"Ready. The dashboard is at {url}/ and the API's manual at {url}/docs", flush=True)
         try:
             keeper.keep()
         finally:

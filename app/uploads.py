@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
-from patternwell.errors import InvalidFile
+from patternwell.errors import InvalidFile, NotFound
+from patternwell.store.bucket import Bucket
+from patternwell.store.records import Run
 
 PARTS = ("file", "labels")
 _BINARY = {"type": "string", "format": "binary"}
@@ -56,6 +59,16 @@ async def _receive_parts(request: Request, folder: Path) -> None:
                 raise InvalidFile(f"A form takes one file each as {expected}. Options go in the query.", param=name)
             with (folder / name).open("wb") as file:
                 await asyncio.to_thread(shutil.copyfileobj, part.file, file)
+
+
+def recall(bucket: Bucket, run: Run, folder: Path) -> None:
+    """Put a stored upload's parts where `receive` would."""
+    for name in PARTS:
+        with suppress(FileNotFoundError):
+            if (found := bucket.fetch(f"{run.folder}/{name}", folder / name)) != folder / name:
+                (folder / name).hardlink_to(found)
+    if not (folder / "file").exists():
+        raise NotFound("The dataset has just been deleted.")
 
 
 def digests(folder: Path) -> dict[str, str]:

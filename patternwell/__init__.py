@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from patternwell.client import Client as Client
     from patternwell.collections.collection import Collection as Collection
     from patternwell.collections.collection import collect as collect
     from patternwell.collections.outliers import outliers as outliers
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from patternwell.sampling.sampler import sample as sample
 
 _HOMES = {
+    "Client": "patternwell.client",
     "Collection": "patternwell.collections.collection",
     "collect": "patternwell.collections.collection",
     "outliers": "patternwell.collections.outliers",
@@ -41,3 +43,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'patternwell' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,7 @@
 """Typed errors. Each has a stable public `code` and the HTTP status that carries it."""
 
+import errno
+import os
 from typing import Any
 
 
@@ -8,23 +10,25 @@ class PatternwellError(Exception):
 
     code = "internal_error"
     status = 500
+    #: The seconds after which a server asked to be tried again.
+    retry_after = 0
 
-    def __init__(self, detail: str, *, param: str | None = None, line: int | None = None) -> None:
+    def __init__(self, detail: str, *, param: str | None = None, line: int | None = None, **more: Any) -> None:
         super().__init__(detail)
-        self.detail, self.param, self.line = detail, param, line
+        self.detail, self.param, self.line, self.more = detail, param, line, more
 
     def problem(self) -> dict[str, Any]:
         """The members of an RFC 9457 problem document."""
         culprit = {key: value for key, value in (("param", self.param), ("line", self.line)) if value}
         title = self.code.replace("_", " ").capitalize()
-        return {"title": title, "status": self.status, "code": self.code, "detail": self.detail, **culprit}
+        return {"title": title, "status": self.status, "code": self.code, "detail": self.detail, **culprit, **self.more}
 
 
-class InvalidSpec(PatternwellError):
+class InvalidSpec(PatternwellError, ValueError):
     code, status = "invalid_spec", 422
 
 
-class InvalidFile(PatternwellError):
+class InvalidFile(PatternwellError, ValueError):
     code, status = "invalid_file", 422
 
 
@@ -56,16 +60,70 @@ class TimeLimit(PatternwellError):
     code, status = "time_limit", 422
 
 
-class Reported(PatternwellError):
-    """An error that another process raised, rebuilt from its problem document."""
-
-    def __init__(self, problem: dict[str, Any]) -> None:
-        super().__init__(problem["detail"], param=problem.get("param"), line=problem.get("line"))
-        self.code, self.status, self._problem = problem["code"], problem["status"], problem
-
-    def problem(self) -> dict[str, Any]:
-        return self._problem
-
-
 class NotConverged(PatternwellError):
     code, status = "not_converged", 422
+
+
+class Unauthorized(PatternwellError):
+    code, status = "unauthorized", 401
+
+
+class Forbidden(PatternwellError):
+    code, status = "forbidden", 403
+
+
+class NotFound(PatternwellError):
+    code, status = "not_found", 404
+
+
+class NotReady(PatternwellError):
+    code, status = "not_ready", 409
+
+
+class Cancelled(PatternwellError):
+    code, status = "cancelled", 409
+
+
+class InUse(PatternwellError):
+    code, status = "in_use", 409
+
+    @property
+    def dependents(self) -> list[str]:
+        return self.more["dependents"]
+
+
+class Unavailable(PatternwellError):
+    code, status = "unavailable", 503
+
+
+class WorkerLost(PatternwellError):
+    code, status = "worker_lost", 503
+
+
+class QueueFull(PatternwellError):
+    code, status = "queue_full", 429
+
+
+class StorageFull(PatternwellError):
+    code, status = "storage_full", 507
+
+
+def known_error(error: BaseException) -> PatternwellError | None:
+    """What to tell the user, unless it is a fault of ours. polars reports a full disk in words alone."""
+    if isinstance(error, PatternwellError):
+        return error
+    if any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT)):
+        return StorageFull("The server's disk is full. Delete what is no longer needed, and repeat the request.")
+    return None
+
+
+def from_problem(problem: dict[str, Any]) -> PatternwellError:
+    """An error that another process raised, as its own class."""
+    kinds = [PatternwellError]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    error = next((kind for kind in kinds if kind.code == problem["code"]), PatternwellError)(problem["detail"])
+    error.code, error.status = problem["code"], problem["status"]
+    error.param, error.line = problem.get("param"), problem.get("line")
+    error.more = {key: value for key, value in problem.items() if key not in error.problem()}
+    return error

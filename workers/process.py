@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import orjson
 import psutil
 
-from patternwell.errors import MemoryLimit, PatternwellError, TimeLimit
-from patternwell.store.errors import WorkerLost
+from patternwell.errors import MemoryLimit, PatternwellError, TimeLimit, WorkerLost
 from workers.logs import log
 from workers.settings import Settings
 

@@ -17,8 +17,7 @@ import orjson
 import psutil
 from structlog.contextvars import bound_contextvars
 
-from patternwell.errors import PatternwellError
-from patternwell.store.errors import known_error
+from patternwell.errors import PatternwellError, known_error
 from workers.handlers import HANDLERS
 from workers.handlers.context import Context
 from workers.handlers.shelf import Shelf

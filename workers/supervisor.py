@@ -13,10 +13,9 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
-from patternwell.errors import PatternwellError
+from patternwell.errors import PatternwellError, StorageFull, WorkerLost, known_error
 from patternwell.store import fit_files
 from patternwell.store.board import MAX_ATTEMPTS
-from patternwell.store.errors import StorageFull, WorkerLost, known_error
 from patternwell.store.jobs import CANCELLED, Jobs
 from patternwell.store.records import Kind, Lane, Record, Run
 from patternwell.store.scratch import discard

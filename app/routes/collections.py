@@ -176,7 +176,8 @@ async def read_the_code_table(id: Id, paging: Annotated[Paging, Query()], servic
 async def read_features(id: Id, query: Annotated[FeatureQuery, Query()], service: Served) -> Response:
     """The sparse matrix that says which row holds which pattern. Nothing is stored."""
     record = await collections.succeeded(service, id)
-    await service.read(service.jobs.dataset_info, rows := query.dataset or record.spec["dataset"])
+    rows = query.dataset or record.spec["dataset"]
+    require_itemsets(await service.read(service.jobs.dataset_info, rows), "A matrix of features")
     call = {"files": record.files, "dataset": record.spec["dataset"], "rows": rows, "format": query.format}
     return await send_answer(
         service, "features", call, "application/zip" if query.format == "npz" else "application/json"

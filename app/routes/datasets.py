@@ -1,5 +1,6 @@
 """/v1/datasets"""
 
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -9,10 +10,10 @@ from pydantic import Field
 from app import uploads
 from app.models import Id, Job, JobOptions, Paging
 from app.resources import Prefer, Resources, json_response, next_page
-from app.service import Served
+from app.service import Served, Service
 from patternwell.specs.base import Spec
 from patternwell.specs.datasets import READER_VERSION, DatasetInfo, ReadSpec
-from patternwell.store.records import content_id
+from patternwell.store.records import content_id, lane_for
 
 _SHORT_LANE_BYTES = 32 * 2**20
 
@@ -54,14 +55,27 @@ async def upload_a_dataset(
     options: Annotated[Upload, Query()], request: Request, service: Served, prefer: Prefer = ""
 ) -> Response:
     """Read a file, plain or compressed. A file that cannot be read is not stored."""
-    spec = options.model_dump(include=set(ReadSpec.model_fields))
-    record = datasets.record(service, options, "", spec, "short")
+    service.within("time_limit", "time_limit", options.time_limit or 0)
     with service.jobs.blobs.scratch.folder() as folder:
         await uploads.receive(request, folder)
-        record.id = content_id("dataset", READER_VERSION, await run_in_threadpool(uploads.digests, folder), spec)
-        if (folder / "file").stat().st_size > _SHORT_LANE_BYTES:
-            record.lane = "long"
-        return await datasets.create(service, record, prefer, folder)
+        return await _create(service, options, prefer, folder)
+
+
+@router.post("/{id}/reread", status_code=201, response_model=DatasetResource, responses=datasets.accepted)
+async def read_again(id: Id, changes: Upload, service: Served, prefer: Prefer = "") -> Response:
+    """Make another dataset of the same upload. The body has the options to change, such as `target`."""
+    known = await datasets.succeeded(service, id)
+    options = Upload.parse(known.spec | {"name": known.name} | changes.model_dump(exclude_unset=True))
+    with service.jobs.blobs.scratch.folder() as folder:
+        await run_in_threadpool(uploads.recall, service.bucket, known.job, folder)
+        return await _create(service, options, prefer, folder)
+
+
+async def _create(service: Service, options: Upload, prefer: str, folder: Path) -> Response:
+    spec = options.model_dump(include=set(ReadSpec.model_fields))
+    id = content_id("dataset", READER_VERSION, await run_in_threadpool(uploads.digests, folder), spec)
+    lane = lane_for((folder / "file").stat().st_size > _SHORT_LANE_BYTES)
+    return await datasets.create(service, datasets.record(service, options, id, spec, lane), prefer, folder)
 
 
 datasets.add_common_routes()

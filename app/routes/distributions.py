@@ -14,6 +14,8 @@ class Distribution(Spec):
     """The value for `distribution`."""
     meaning: str = Field(examples=["Frequency squared."])
     """What a pattern's probability is proportional to."""
+    explanation: str = Field(examples=["Short patterns that many rows share."])
+    """What its patterns are like, in plain words."""
     supervised: bool
     """Whether it needs class labels."""
     constraints: Constraints
@@ -30,7 +32,13 @@ async def list_distributions() -> Distributions:
     """The names that `distribution` takes, with their meaning."""
     return Distributions(
         distributions=[
-            Distribution(name=name, meaning=named.meaning, supervised=named.supervised, constraints=named.constraints)
+            Distribution(
+                name=name,
+                meaning=named.meaning,
+                explanation=named.explanation,
+                supervised=named.supervised,
+                constraints=named.constraints,
+            )
             for name, named in NAMED.items()
         ]
     )

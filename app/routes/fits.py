@@ -6,23 +6,26 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import Path, Query, Request, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from app import uploads
-from app.models import Id, Job, OnDataset
+from app.models import Id, Job, OnDataset, Paging
 from app.ranges import send_answer
-from app.resources import Prefer, Resources
+from app.resources import Prefer, Resources, json_response, next_page
 from app.service import Served, Service
+from patternwell.errors import NotFound
 from patternwell.pictures import term_svg
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import FitSpec, Loss, model_index
+from patternwell.sql import Output, model_sql
 from patternwell.store import fit_files
-from patternwell.store.errors import NotFound
 from patternwell.store.records import content_id
 
 _WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
+Which = Annotated[str, Path(description=_WHICH)]
 
 
 class FitRequest(FitSpec, OnDataset):
@@ -119,6 +122,27 @@ class ModelDocument(Spec):
     """How new rows are read."""
 
 
+class Trace(Spec):
+    text: str = Field(examples=["cake & coffee"])
+    """The term in words."""
+    coefficients: list[float]
+    """One for each point of the path."""
+
+
+class Coefficients(Spec):
+    terms: list[Trace]
+    """In the order in which they enter the path."""
+    total: int
+    """How many terms ever enter it."""
+    next: str | None
+    """The URL of the next page."""
+
+
+class SqlOptions(Spec):
+    output: Output = "score"
+    """The field of a prediction that the expression gives."""
+
+
 class PredictionOptions(Spec):
     model: str = Field("selected", description=_WHICH)
     terms: bool = True
@@ -176,7 +200,7 @@ def _document(service: Service, id: str, model: str) -> bytes:
 
 
 @router.get("/{id}/models/{k}", response_model=ModelDocument)
-async def read_a_model(id: Id, k: Annotated[str, Path(description=_WHICH)], service: Served) -> Response:
+async def read_a_model(id: Id, k: Which, service: Served) -> Response:
     """A model as readable terms. This is also its export."""
     return Response(await asyncio.to_thread(_document, service, id, k), media_type="application/json")
 
@@ -184,13 +208,30 @@ async def read_a_model(id: Id, k: Annotated[str, Path(description=_WHICH)], serv
 @router.get("/{id}/models/{k}/terms/{term}.svg", response_class=Response, responses={200: {"content": {_SVG: {}}}})
 def draw_a_term(
     id: Id,
-    k: Annotated[str, Path(description=_WHICH)],
+    k: Which,
     term: Annotated[int, Path(description="An index into the model's `terms`.")],
     service: Served,
 ) -> Response:
     """A picture of a graph term."""
     picture = term_svg(orjson.loads(_document(service, id, k))["terms"], term)
     return Response(picture, media_type=_SVG, headers={"Content-Security-Policy": "default-src 'none'"})
+
+
+@router.get("/{id}/models/{k}/sql", response_class=PlainTextResponse)
+async def export_sql(id: Id, k: Which, options: Annotated[SqlOptions, Query()], service: Served) -> str:
+    """A model of a table as a SQL expression over its columns."""
+    return model_sql(orjson.loads(await asyncio.to_thread(_document, service, id, k)), options.output) + "\n"
+
+
+@router.get("/{id}/coefficients", response_model=Coefficients)
+async def trace_coefficients(id: Id, paging: Annotated[Paging, Query()], service: Served) -> Response:
+    """Each term's coefficient along the path."""
+    service.within("max_page_size", "limit", paging.limit)
+    files, _ = await service.read(_locate, service, id, "0")
+    page = await service.ask("coefficients", {"files": files, **paging.model_dump()})
+    return json_response(
+        page | {"next": next_page(f"/v1/fits/{id}/coefficients", paging.offset, paging.limit, page["total"])}
+    )
 
 
 @router.post("/{id}/predictions", response_model=Predictions, openapi_extra={"requestBody": uploads.NEW_ROWS_BODY})

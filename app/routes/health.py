@@ -14,7 +14,7 @@ from redis import RedisError
 
 from app.service import Served
 from app.telemetry import REGISTRY
-from patternwell.store.errors import Unavailable, known_error
+from patternwell.errors import Unavailable, known_error
 from patternwell.store.jobs import Jobs
 from patternwell.store.records import Kind, Lane
 from workers.queue import body_key

@@ -10,7 +10,8 @@ import polars as pl
 
 from patternwell.collections import selection
 from patternwell.collections.closed import top_k_closed
-from patternwell.collections.covers import Covers, covers_of, listed, rows_by_place
+from patternwell.collections.covers import Covers, covers_of
+from patternwell.collections.features import covers_by_name, features, known_patterns
 from patternwell.collections.gain import gains, score
 from patternwell.collections.krimp import CodeTable, krimp
 from patternwell.collections.rates import with_rates
@@ -141,7 +142,7 @@ class Collection:
 
     def scores(self, held_out: Dataset | None = None) -> dict[str, float]:
         """On the collection's own rows, or with the same patterns on others."""
-        scored = self if held_out is None else self._on(held_out)[0]
+        scored = self if held_out is None else Collection(known_patterns(held_out, self._names_for(held_out))[0])
         supervised = {"information_gain": scored.information_gain} if has_classes(scored.patterns.dataset.info) else {}
         return {"compression_ratio": scored.compression_ratio, **supervised}
 
@@ -155,7 +156,9 @@ class Collection:
             table = table.with_columns(usage=usages, code_length=self._code_lengths(usages))
         if held_out is not None:
             theirs = measure(held_out, self).drop("items", "conditions", "unseen", strict=False)
-            table = table.with_columns(with_rates(theirs, held_out, self._covers_on(held_out)).to_struct("held_out"))
+            table = table.with_columns(
+                with_rates(theirs, held_out, covers_by_name(held_out, self._names_for(held_out))).to_struct("held_out")
+            )
         return table
 
     def code_table(self) -> pl.DataFrame:
@@ -169,34 +172,14 @@ class Collection:
 
     def features(self, dataset: Dataset | None = None) -> "csr_array":
         """A sparse matrix with a 1 where a row holds a pattern, for the collection's dataset or for another."""
-        from scipy.sparse import csc_array
-
-        covers, dataset = self.covers if dataset is None else self._covers_on(dataset), dataset or self.patterns.dataset
-        rows, ends = (
-            listed(covers, rows_by_place(index_of(dataset))),
-            np.cumulative_sum(covers.supports, include_initial=True),
-        )
-        ends = ends.astype(np.int32) if ends[-1] < 2**31 else ends  # scikit-learn wants 32 bits
-        return csc_array((np.ones(len(rows), np.float32), rows, ends), shape=(dataset.n_rows, len(self))).tocsr()
+        return features(dataset or self.patterns.dataset, self._names_for(dataset or self.patterns.dataset))
 
     def _code_lengths(self, usages: np.ndarray) -> np.ndarray:
         return np.log2((self.codes.usages.sum() + self.codes.item_usages.sum()) / usages)
 
-    def _on(self, dataset: Dataset) -> tuple["Collection", list[int]]:
-        """The patterns whose items another dataset has, and their positions here. No row there holds the others."""
-        own = self.patterns.dataset
-        used = (
-            {own.conditions[own.items[item]]["column"] for item in np.unique(self.patterns.items)}
-            if own.conditions
-            else set()
-        )
+    def _names_for(self, dataset: Dataset) -> list[tuple[str, ...]]:
+        """The patterns, once it is certain that their items mean the same in another dataset."""
+        own, names = self.patterns.dataset, list(self)
+        used = {own.conditions[item]["column"] for pattern in names for item in pattern} if own.conditions else set()
         require_same_encoding(own.info, dataset.info, used)
-        known = {at: pattern for at, pattern in enumerate(self) if all(item in dataset.numbers for item in pattern)}
-        numbers = [[dataset.numbers[item] for item in pattern] for pattern in known.values()]
-        return Collection(Patterns.of(dataset, numbers)), list(known)
-
-    def _covers_on(self, dataset: Dataset) -> Covers:
-        theirs, positions = self._on(dataset)
-        covers = Covers(np.zeros((len(self), theirs.covers.bits.shape[1]), np.uint64), np.zeros(len(self), np.int64))
-        covers.bits[positions], covers.supports[positions] = theirs.covers
-        return covers
+        return names

@@ -38,7 +38,7 @@ def by_score(covers: Covers, gain: np.ndarray, size: int) -> np.ndarray:
 def diverse(covers: Covers, quality: np.ndarray, size: int) -> np.ndarray:
     """Add the pattern with the largest quality × distance to the nearest chosen one × mean weight of its rows.
 
-    A row's weight halves each time that it is covered. All three only fall, so a stale product is an upper bound.
+    A row's weight is quartered each time that it is covered. All three only fall, so a stale product is an upper bound.
     """
     weights, places = np.ones(64 * covers.bits.shape[1]), np.empty(64 * covers.bits.shape[1], np.int32)
     queue = [(-quality[at], at, 0) for at in range(len(quality))]
@@ -55,7 +55,7 @@ def diverse(covers: Covers, quality: np.ndarray, size: int) -> np.ndarray:
         for place in places[: list_bits(bits, places, 0)]:
             total += weights[unsigned(place)]
             if seen == count:
-                weights[unsigned(place)] /= 2
+                weights[unsigned(place)] /= 4
         if seen == count:
             chosen[count], count = at, count + 1
         else:

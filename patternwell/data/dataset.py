@@ -17,7 +17,7 @@ from patternwell.specs.columns import Column, condition_text
 from patternwell.specs.datasets import DatasetInfo, Kind, require_itemsets
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Row i holds the items numbered `indices[indptr[i]:indptr[i + 1]]`, ascending and distinct.
 
@@ -60,6 +60,10 @@ class Dataset:
         items, numbers = number_items(names, codes)
         check_size(len(indptr) - 1, len(items))
         return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
+
+    def __repr__(self) -> str:
+        target = f", target {self.target.name!r}" if self.target else ""
+        return f"<Dataset of {self.n_rows:,} rows of {self.kind}, {len(self.items):,} items{target}>"
 
     @property
     def n_rows(self) -> int:

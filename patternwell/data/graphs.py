@@ -31,7 +31,7 @@ class Labels(NamedTuple):
         return names, numbers[self.codes + 1]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Graphs(Dataset):
     """As a `Dataset`, each row is the set of its vertex labels. No graph has a loop, or an edge twice."""
 

@@ -1,25 +1,22 @@
 """Rows to predict for, read the way the training rows were."""
 
-import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.opening import Source, open_file
+from patternwell.data.opening import open_file
 from patternwell.data.readers.graph_files import read_gspan
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.reading import dataset_of, from_json
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.table import match_name
 from patternwell.errors import InvalidFile
+from patternwell.sources import Source
 from patternwell.specs.columns import Column
 from patternwell.specs.datasets import Kind, ReadSpec
-
-NewRows = Sequence[Any] | Source
 
 
 class Encoded(NamedTuple):
@@ -38,8 +35,7 @@ _EXPECTED = {
 }
 
 
-def new_rows(rows: NewRows, kind: Kind, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
-    source = rows if isinstance(rows, str | os.PathLike | bytes) else _as_json(rows)
+def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
     columns, format = [Column(**column) for column in encoding["columns"]], encoding["format"]
     is_table = bool(columns) and format != "libsvm"
     spec = ReadSpec.parse(
@@ -70,13 +66,6 @@ def new_rows(rows: NewRows, kind: Kind, encoding: dict[str, Any], used: Collecti
     if dataset.kind != kind:
         raise InvalidFile(f"This model was trained on {kind}, and the file holds {dataset.kind}.", param="rows")
     return Encoded(dataset, _unseen(dataset, set(encoding["items"])), missing)
-
-
-def _as_json(rows: Sequence[Any]) -> bytes:
-    def plain(value: Any) -> Any:
-        return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
-
-    return orjson.dumps(list(rows), default=plain, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _unseen(dataset: Dataset, known: set[str]) -> dict[int, list[str]]:

@@ -1,6 +1,5 @@
 """From a file's bytes to its format, and to the form in which that format's reader takes it."""
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -14,15 +13,15 @@ from patternwell.data.readers.graph_files import is_graph, is_tu
 from patternwell.data.readers.json_rows import parse_rows
 from patternwell.data.readers.molecules import parse_smiles, smiles_columns
 from patternwell.data.readers.orders import order_columns
-from patternwell.data.readers.typed_tables import arff_table, parquet_table, workbook_text
+from patternwell.data.readers.typed_tables import arff_table, frame_table, parquet_table, workbook_text
 from patternwell.data.tables.delimited import Delimited, Row, delimit
 from patternwell.data.tables.layout import lay_out, table_of
 from patternwell.data.tables.table import Table, from_records, match_name
 from patternwell.data.text import as_utf8, decompressed, zip_members
 from patternwell.errors import InvalidFile
+from patternwell.sources import Source, as_bytes, as_polars, is_frame, is_path
 from patternwell.specs.datasets import Format, ReadSpec
 
-Source = str | os.PathLike[str] | bytes
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -39,17 +38,15 @@ class Opened:
     targets: list[Any] | None = None
 
 
-def content_of(source: Source) -> bytes:
-    return source if isinstance(source, bytes) else Path(source).read_bytes()
-
-
 def open_file(
     source: Source, spec: ReadSpec, max_bytes: int, notes: list[str], model_columns: Collection[str] | None = None
 ) -> Opened:
     """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
-    if not isinstance(source, bytes) and Path(source).is_dir():
+    if is_frame(source):
+        return _typed(frame_table(as_polars(source), notes), spec)
+    if is_path(source) and Path(source).is_dir():
         return Opened("tu", files={path.name: path.read_bytes() for path in Path(source).glob("*.txt")})
-    data = decompressed(content_of(source), notes, max_bytes)
+    data = decompressed(as_bytes(source), notes, max_bytes)
     is_workbook = data.startswith(_OLD_WORKBOOK)
     if data.startswith(b"PK\x03\x04"):
         members = zip_members(data, max_bytes)

@@ -6,7 +6,7 @@ from typing import Any
 from patternwell.data import limits
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import note_near_twins
-from patternwell.data.opening import Opened, Source, content_of, open_file
+from patternwell.data.opening import Opened, open_file
 from patternwell.data.readers import graph_files, json_rows, molecules, sequence_files
 from patternwell.data.readers.baskets import read_baskets
 from patternwell.data.readers.fimi import read_fimi
@@ -18,6 +18,7 @@ from patternwell.data.tables.table import match_name
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
 from patternwell.errors import InvalidFile, InvalidSpec
+from patternwell.sources import Source, labels_as_bytes, with_declared_types
 from patternwell.specs.datasets import Kind, ReadSpec
 
 
@@ -29,12 +30,13 @@ def read(
     max_bytes: int = limits.MAX_BYTES,
     **options: Any,
 ) -> Dataset:
-    """Read a path, or a file's bytes. The options are the fields of `ReadSpec`.
+    """Read a path, a file's bytes, a polars or pandas data frame, or a list of rows.
 
-    `labels` is a second file, with each row's label or response on a line. `like` is a dataset whose columns'
-    types and bins these rows are to get, so that their items mean the same; its target is then the default.
+    The options are the fields of `ReadSpec`. `labels` has each row's label or response, as a list or as a file with
+    one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
+    the same; its target is then the default.
     """
-    spec, notes = ReadSpec.parse(options), list[str]()
+    spec, notes = ReadSpec.parse(with_declared_types(source, options)), list[str]()
     names = [column.name for column in like.columns] if like and like.format != "libsvm" else []
     if like and names:
         spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})
@@ -53,7 +55,7 @@ def read(
         note_near_twins(dataset.items, notes)
     if labels is not None:
         dataset = _labelled(
-            dataset, read_labels(as_utf8(decompressed(content_of(labels), [], max_bytes), spec.encoding, []))
+            dataset, read_labels(as_utf8(decompressed(labels_as_bytes(labels), [], max_bytes), spec.encoding, []))
         )
     return replace(dataset, format=opened.format, notes=tuple(notes))
 

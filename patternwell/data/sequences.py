@@ -11,7 +11,7 @@ from patternwell.data.names import number_items, taken_runs, tidy_rows
 from patternwell.specs.datasets import Kind
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Sequences(Dataset):
     """As a `Dataset`, each row is the set of the items in any of its events."""
 

@@ -4,26 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from patternwell.errors import InvalidSpec
 from patternwell.lasso.model import MODEL_VERSION, Model
 from patternwell.lasso.path import Solution
 from patternwell.lasso.validation import Fold, make_folds, new_path, validate
+from patternwell.progress import progress_bar
 from patternwell.specs.fits import FitSpec, model_index, select
 
 DEFAULT_CACHE_MB = 512
 
 
-def fit(dataset: Any, *, cache_mb: float = DEFAULT_CACHE_MB, **options: Any) -> "Fit":
+def fit(dataset: Any, *, cache_mb: float = DEFAULT_CACHE_MB, progress: bool | None = False, **options: Any) -> "Fit":
     """Fit the whole path. The options are the fields of `FitSpec`. `cache_mb` bounds what is kept for speed alone.
+
+    `progress` shows a bar: always, never, or with None on a terminal and in a notebook.
 
     >>> from patternwell import Dataset
     >>> fit(Dataset.from_rows([["x"], ["x"], [], []], [101, 101, 100, 100]), loss="squared").lambda_max
     1.0
     """
     result = Fit(dataset, FitSpec.parse(options), int(cache_mb * 2**20))
-    for _ in result.steps():
-        pass
+    with progress_bar("fit", progress) as show:
+        for _ in result.steps():
+            show(len(result.path) / len(result.lambdas))
     return result
 
 
@@ -74,6 +79,10 @@ class Fit:
     def diagnostics(self) -> dict[str, int]:
         """Over the path on all rows; the folds are not counted."""
         return {"nodes_visited": self._path.nodes_visited, "tree_walks": self._path.walks}
+
+    def table(self) -> pl.DataFrame:
+        """The path."""
+        return pl.DataFrame(self.path)
 
     def model(self, k: int | str = "selected") -> Model:
         k = len(self.path) + k if isinstance(k, int) and k < 0 else k

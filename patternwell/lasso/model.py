@@ -10,19 +10,22 @@ from typing import Any
 import numpy as np
 import orjson
 
+from patternwell.data.dataset import Dataset
 from patternwell.data.limits import MAX_BYTES
-from patternwell.data.new_rows import NewRows, new_rows
+from patternwell.data.new_rows import Encoded, new_rows
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
 from patternwell.lasso.languages import LANGUAGES
 from patternwell.lasso.simd import spread
 from patternwell.pictures import term_svg
+from patternwell.sources import Source
+from patternwell.sql import Output, model_sql
 
 MODEL_VERSION = 1
 _FIELDS = ("kind", "loss", "target", "classes", "lambda", "intercept", "terms", "encoding")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """`document` is what `GET /v1/fits/{id}/models/{k}` answers."""
 
@@ -48,7 +51,7 @@ class Model:
         """By falling size of the coefficient."""
         return self.document["terms"]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         about, classes = self.document, self.document["classes"]
         meaning = f"{about['target']} = {classes['positive']} if the sum is above 0" if classes else about["target"]
         lines = [f"{term['coefficient']:+10.4g}  if {term['text']}  ({term['support']} rows)" for term in self.terms]
@@ -58,20 +61,39 @@ class Model:
         """A picture of a graph term, by its index in `terms`."""
         return term_svg(self.terms, term)
 
-    def predict(self, rows: NewRows) -> list[dict[str, Any]]:
-        """`rows` is a list of rows, or the path or the bytes of a file in the training format."""
+    def sql(self, output: Output = "score") -> str:
+        """For a table: an expression over its columns that gives this field of each row's prediction."""
+        return model_sql(self.document, output)
+
+    def scores(self, rows: Source | Dataset) -> np.ndarray:
+        """Each row's score alone, which is far quicker for many rows. A dataset must have the training's items."""
+        dataset = rows if isinstance(rows, Dataset) else self._encoded(rows, MAX_BYTES).dataset
+        return self._scores(self.covers(dataset), dataset.n_rows)
+
+    def covers(self, dataset: Dataset) -> np.ndarray:
+        """For each term, the rows that match it, as a bitset."""
+        return LANGUAGES[self.document["kind"]].match(self.terms, dataset)
+
+    def _encoded(self, rows: Source, max_bytes: int) -> Encoded:
+        used = {test["column"] for term in self.terms for test in term.get("conditions", ())}
+        return new_rows(rows, self.document["kind"], self.document["encoding"], used, max_bytes)
+
+    def _scores(self, covers: np.ndarray, n_rows: int) -> np.ndarray:
+        weights = np.array([term["coefficient"] for term in self.terms], float)
+        return scores_of(self.document["intercept"], weights, covers, n_rows)
+
+    def predict(self, rows: Source) -> list[dict[str, Any]]:
+        """`rows` is a data frame, a list of rows, or the path or the bytes of a file in the training format."""
         return list(self.predictions(rows, self.terms))
 
     def predictions(
-        self, rows: NewRows, shown: Sequence[Any] | None, max_bytes: int = MAX_BYTES
+        self, rows: Source, shown: Sequence[Any] | None, max_bytes: int = MAX_BYTES
     ) -> Iterator[dict[str, Any]]:
         """One at a time, with each matched term given by its entry in `shown`, or left out."""
         about, classes = self.document, self.document["classes"]
-        used = {test["column"] for term in self.terms for test in term.get("conditions", ())}
-        dataset, unseen, missing = new_rows(rows, about["kind"], about["encoding"], used, max_bytes)
-        covers = LANGUAGES[about["kind"]].match(self.terms, dataset)
-        weights = np.array([term["coefficient"] for term in self.terms], float)
-        for row, score in enumerate(scores_of(about["intercept"], weights, covers, dataset.n_rows).tolist()):
+        dataset, unseen, missing = self._encoded(rows, max_bytes)
+        covers = self.covers(dataset)
+        for row, score in enumerate(self._scores(covers, dataset.n_rows).tolist()):
             prediction = {
                 "value": classes["positive" if score > 0 else "negative"] if classes else score,
                 "score": score,

@@ -8,6 +8,8 @@ from patternwell.specs.base import Spec
 
 ColumnType = Literal["category", "number", "flag", "date", "ignored", "target"]
 DecimalMark = Literal[".", ","]
+#: How a flag may be written.
+TRUE, FALSE = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}, {"0", "0.0", "0,0", "false", "f", "no", "n"}
 
 
 class Column(Spec):

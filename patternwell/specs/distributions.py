@@ -109,6 +109,19 @@ class Product(Spec):
         return self
 
 
+_KINDS = {
+    (False, 0): "Patterns that many rows share.",
+    (True, 0): "Patterns that fill much of the data, by being long or by being in many rows.",
+    (False, 1): "Patterns that many rows share, made of items that are not everywhere.",
+}
+_LEANINGS = (
+    "It barely favours the frequent ones, so on wide data most are long and rare.",
+    "It leans towards the frequent ones.",
+    "It leans firmly towards the frequent ones.",
+    "It keeps to the most frequent ones, so expect repeats.",
+)
+
+
 class Named(NamedTuple):
     """A distribution by name: frq^`frq` · frq₊^`positive` · (1 − frq₋)^`negative` · prior."""
 
@@ -122,6 +135,20 @@ class Named(NamedTuple):
     @property
     def supervised(self) -> bool:
         return self.positive > 0
+
+    @property
+    def explanation(self) -> str:
+        """What its patterns are like, for someone who has not read the paper."""
+        if self.prior.damping:
+            return "Items that turn up together far more often than chance would have it."
+        about = (
+            "Patterns that mark one class: usual in it, and unusual in the others."
+            if self.supervised
+            else _KINDS[self.prior.combine == "sum", self.prior.rarity]
+        )
+        if self.constraints.max_length:
+            return about.replace("Patterns", "Short patterns")
+        return f"{about} {_LEANINGS[self.frq + self.positive - 1]}"
 
     def constraints_for(self, n_rows: int) -> Constraints:
         """A name's own minimum support is meant for 1,000 to 100,000 rows, and scales with fewer or more."""

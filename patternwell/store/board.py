@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import orjson
 from redis import BlockingConnectionPool, Redis
 
-from patternwell.store.errors import QueueFull
+from patternwell.errors import QueueFull
 from patternwell.store.records import Lane
 
 PREFIX = "patternwell:"

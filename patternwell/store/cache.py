@@ -16,9 +16,9 @@ from zipfile import BadZipFile
 import numpy as np
 from redis import Redis, RedisError
 
+from patternwell.errors import Unavailable
 from patternwell.store.blobs import Blobs
 from patternwell.store.board import PREFIX
-from patternwell.store.errors import Unavailable
 
 Arrays = Mapping[str, Any]
 EXPIRY_SECONDS = 3600

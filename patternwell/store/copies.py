@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from patternwell.errors import NotFound
 from patternwell.store.blobs import Blobs
-from patternwell.store.errors import NotFound
 
 DATASET_FILE = "dataset.npz"
 

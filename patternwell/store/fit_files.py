@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
+from patternwell.errors import NotFound
 from patternwell.specs.fits import select
 from patternwell.store.bucket import Bucket
-from patternwell.store.errors import NotFound
 
 #: What all models share; each model's own fields; and each point of the path, written after its model.
 HEADER, MODELS, POINTS = "header.json", "models.ndjson", "points.ndjson"

@@ -9,12 +9,11 @@ from typing import Any, get_args
 import orjson
 from redis import RedisError
 
-from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec, TooLarge
+from patternwell.errors import AmbiguousFile, Cancelled, InUse, InvalidFile, InvalidSpec, NotFound, NotReady, TooLarge
 from patternwell.specs.datasets import DatasetInfo
 from patternwell.store.blobs import Blobs
 from patternwell.store.board import Board
 from patternwell.store.cache import Cache
-from patternwell.store.errors import Cancelled, InUse, NotFound, NotReady
 from patternwell.store.parts import stream_spec
 from patternwell.store.records import Kind, Record, Run
 
@@ -205,7 +204,7 @@ class Jobs:
         if dependents and not cascade:
             raise InUse(
                 f"{len(dependents)} resource(s) depend on this dataset. Delete them first, or add ?cascade=true.",
-                [dependent.url for dependent in dependents],
+                dependents=[dependent.url for dependent in dependents],
             )
         for dependent in dependents:
             self._erase(dependent)

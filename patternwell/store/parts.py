@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from patternwell.errors import NotFound
 from patternwell.specs.datasets import DatasetInfo
 from patternwell.specs.sampling import SAMPLER_VERSION
 from patternwell.store.bucket import Bucket
-from patternwell.store.errors import NotFound
 from patternwell.store.records import Record, content_id
 
 #: A sample of up to this size is kept in its record, as `lines`, which saves a file.

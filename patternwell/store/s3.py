@@ -12,9 +12,8 @@ import structlog
 from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 from obstore.store import S3Store
 
-from patternwell.errors import InvalidSpec
+from patternwell.errors import InvalidSpec, Unavailable
 from patternwell.store.bucket import Bucket, Seen, checked
-from patternwell.store.errors import Unavailable
 from patternwell.store.scratch import Scratch
 
 

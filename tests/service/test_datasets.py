@@ -42,6 +42,12 @@ def test_a_bad_upload_is_named_and_stores_nothing(server, query, content, status
     eventually(lambda: server.stored() == before)
 
 
+def test_reading_again_gives_the_dataset_that_a_new_upload_would(server):
+    table = b"age,town\n20,a\n30,b\n40,a\n"
+    again = server.http.post(f"/v1/datasets/{server.upload(table, bins=2)}/reread", json={"target": "town"})
+    assert (again.status_code, again.json()["id"]) == (201, server.upload(table, bins=2, target="town"))
+
+
 def test_a_chunked_body_past_the_limit_is_refused(server):
     problem(server.http.post("/v1/datasets", content=iter([b"a,b\n" * 2**18] * 3)), 413, "too_large")
 

@@ -1,11 +1,10 @@
 import json
-import subprocess
 
 import polars as pl
 
 import patternwell
 from tests.service.conftest import ENDLESS_FIT, FILE, ROWS, noise
-from tests.service.server import COMMAND, problem
+from tests.service.server import problem
 
 
 def test_a_fit_and_its_models_are_the_librarys(server, dataset):
@@ -20,6 +19,9 @@ def test_a_fit_and_its_models_are_the_librarys(server, dataset):
     from_file = server.http.post(f"{url}/predictions?terms=false", files={"file": FILE}).json()["predictions"]
     assert from_file == [{key: value for key, value in one.items() if key != "terms"} for one in predictions]
     assert server.post("fits", **answer["spec"]).status_code == 200
+    for trace in server.http.get(f"{url}/coefficients?offset=1&limit=5").json()["terms"]:
+        weights = [{term["text"]: term["coefficient"] for term in expected.model(k).terms} for k in range(20)]
+        assert trace["coefficients"] == [weight.get(trace["text"], 0) for weight in weights] != [0] * 20
 
 
 def test_bad_requests_for_models_and_predictions(server, dataset):
@@ -47,17 +49,6 @@ def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_fur
     assert (late["status"], late["error"]["code"], late["path"]) == ("failed", "time_limit", cancelled["path"])
     last = len(late["path"]) - 1
     assert server.http.get(f"{url}/models/{last}").json()["lambda"] == late["path"][-1]["lambda"]
-
-
-def test_the_command_line_fits_exports_and_predicts(server, tmp_path):
-    (tmp_path / "rows.json").write_bytes(FILE)
-    command = [*COMMAND, "fit", tmp_path / "rows.json", "--n-lambdas", "10", "--max-terms", "1"]
-    assert "if i1 & i4" in subprocess.check_output([*command, "--url", server.url], text=True)
-    (tmp_path / "model.json").write_bytes(subprocess.check_output([*command, "--output", "json"]))
-    lines = subprocess.check_output([*COMMAND, "predict", tmp_path / "model.json", tmp_path / "rows.json"]).splitlines()
-    assert [json.loads(line)["value"] for line in lines] == [
-        "quit" if {"i1", "i4"} <= set(row) else "stay" for row in ROWS
-    ]
 
 
 def test_a_table_gives_rules_that_take_raw_rows_and_patterns_with_conditions(server):

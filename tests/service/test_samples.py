@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
@@ -10,7 +9,7 @@ import pytest
 import patternwell
 from patternwell.specs.sampling import StreamSpec
 from tests.service.conftest import ENDLESS, FILE, ROWS
-from tests.service.server import COMMAND, eventually, problem
+from tests.service.server import eventually, problem
 
 SPEC = {"distribution": "frq^3", "seed": 42}
 
@@ -176,12 +175,3 @@ def test_many_clients_can_wait_at_once(server, dataset):
     with ThreadPoolExecutor(90) as pool:
         samples = list(pool.map(lambda k: server.create("samples", dataset=dataset, n=3, seed=k % 30), range(180)))
     assert len({sample["id"] for sample in samples}) == 30
-
-
-@pytest.mark.parametrize("format", ["ndjson", "csv", "parquet"])
-def test_the_command_line_gives_the_same_bytes_here_and_on_a_server(server, tmp_path, expected, format):
-    (tmp_path / "rows.json").write_bytes(FILE)
-    command = [*COMMAND, "sample", tmp_path / "rows.json", "--distribution", "frq^3", "--seed", "42", "-n", "20000"]
-    here = subprocess.check_output([*command, "--output", format])
-    assert here == subprocess.check_output([*command, "--output", format, "--url", server.url])
-    assert format != "ndjson" or here.decode() == expected[:20000].write_ndjson()

@@ -21,6 +21,7 @@ HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
     "features": collections.write_features,
     "outliers": collections.score_outliers,
     "fits": fits.fit_path,
+    "coefficients": fits.trace_coefficients,
     "folds": folds.validate_folds,
     "predict": fits.predict,
 }

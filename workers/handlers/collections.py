@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import save_npz
 
 from patternwell import collect, outliers
+from patternwell.collections.features import features
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from workers.handlers.context import Context
 from workers.handlers.datasets import encoded_like
@@ -41,9 +42,7 @@ def list_codes(context: Context, call: dict[str, Any]) -> dict[str, Any]:
 
 def write_features(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     dataset, patterns = context.shelf.dataset(call["dataset"]), stored_table(context, call["files"]).select("items")
-    matrix = collect(dataset, patterns.collect()["items"].to_list()).features(
-        encoded_like(context, call["rows"], dataset)
-    )
+    matrix = features(encoded_like(context, call["rows"], dataset), patterns.collect()["items"].to_list())
     if call["format"] == "json":
         fields = {"shape": matrix.shape, "indptr": matrix.indptr, "indices": matrix.indices}
         return context.answer(orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY))

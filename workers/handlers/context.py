@@ -10,8 +10,8 @@ import orjson
 from redis import RedisError
 
 from patternwell.data import limits
+from patternwell.errors import NotFound
 from patternwell.store.board import Role
-from patternwell.store.errors import NotFound
 from patternwell.store.jobs import Jobs
 from patternwell.store.records import Run
 from patternwell.store.shares import Shares

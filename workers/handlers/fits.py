@@ -1,5 +1,6 @@
 """Fitting paths, and predicting from their models."""
 
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -34,6 +35,24 @@ def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
                 file.flush()
             context.report(progress, index=k, **point)
     return fit_files.summary(context.folder, spec.max_terms)
+
+
+def trace_coefficients(context: Context, call: dict[str, Any]) -> dict[str, Any]:
+    """A model is written before its point, so the last one of a fit that was cut short may not count."""
+    points, models = (
+        context.fetch(f"{call['files']}/{name}", context.folder / name) for name in (fit_files.POINTS, fit_files.MODELS)
+    )
+    length, places, terms = points.read_bytes().count(b"\n"), dict[bytes, int](), []
+    with models.open("rb") as lines:
+        for k, line in enumerate(islice(lines, length)):
+            for term in orjson.loads(line)["terms"]:
+                weight, known = term.pop("coefficient"), len(places)
+                at = places.setdefault(orjson.dumps(term), known) - call["offset"]
+                if 0 <= at < call["limit"]:
+                    if len(places) > known:
+                        terms.append({"text": term["text"], "coefficients": [0.0] * length})
+                    terms[at]["coefficients"][k] = weight
+    return context.answer({"terms": terms, "total": len(places)})
 
 
 def predict(context: Context, call: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,10 @@ import orjson
 
 from patternwell.data import archive
 from patternwell.data.dataset import Dataset
+from patternwell.errors import NotFound
 from patternwell.sampling.sampler import Sampler
 from patternwell.specs.sampling import DistributionSpec
 from patternwell.store.copies import Copies
-from patternwell.store.errors import NotFound
 from patternwell.store.jobs import Jobs
 
 _MAX_SAMPLERS = 8

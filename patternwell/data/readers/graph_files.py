@@ -157,4 +157,5 @@ def _is_edge(edge: Any, n_vertices: int) -> bool:
         isinstance(edge, list)
         and len(edge) in (2, 3)
         and all(type(end) is int and 0 <= end < n_vertices for end in edge[:2])
+        and all(type(label) in (str, int) for label in edge[2:])
     )

@@ -1,4 +1,4 @@
-"""Files that know their cells' types: ARFF, Parquet and workbooks."""
+"""Files that know their cells' types: ARFF, Parquet and workbooks. A data frame is read as its Parquet file is."""
 
 import csv
 import io
@@ -50,6 +50,11 @@ def parquet_table(data: bytes, notes: list[str]) -> Table:
         frame = pl.read_parquet(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InvalidFile(f"The Parquet file cannot be read: {error}") from None
+    return frame_table(frame, notes)
+
+
+def frame_table(frame: pl.DataFrame, notes: list[str]) -> Table:
+    frame = frame.clone()
     frame.columns = distinct_names(frame.columns, notes)
     # A float32 goes through its text, so that 0.1 stays 0.1, as it is in a CSV file of the same table.
     exact = pl.selectors.by_dtype(pl.Float32).cast(pl.String).cast(pl.Float64)

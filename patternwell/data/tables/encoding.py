@@ -14,9 +14,7 @@ from patternwell.data.tables.dates import read_dates
 from patternwell.data.tables.table import as_text
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
-from patternwell.specs.columns import Column, condition, condition_text, number_text
-
-TRUE, FALSE = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}, {"0", "0.0", "0,0", "false", "f", "no", "n"}
+from patternwell.specs.columns import FALSE, TRUE, Column, condition, condition_text, number_text
 
 
 class Coded(NamedTuple):

@@ -11,13 +11,13 @@ import polars as pl
 from patternwell.data.dataset import Dataset
 from patternwell.data.tables import dates
 from patternwell.data.tables.binning import distinct_counts, quantile_cuts
-from patternwell.data.tables.encoding import FALSE, TRUE, Coded, Items, Values, assemble, coded, items_of
+from patternwell.data.tables.encoding import Coded, Items, Values, assemble, coded, items_of
 from patternwell.data.tables.numbers import Readings, looks_numeric, read_numbers
 from patternwell.data.tables.table import Table, as_text
 from patternwell.data.tables.values import choose_date_format, choose_mark, markers, require_numbers, shown_mark
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.specs.columns import Column, DecimalMark
+from patternwell.specs.columns import FALSE, TRUE, Column, DecimalMark
 from patternwell.specs.datasets import ReadSpec
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|zip|unnamed: ?0)$)|[a-z](Id|ID)$")

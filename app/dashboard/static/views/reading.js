@@ -1,0 +1,54 @@
+// The options for reading a file, on upload and when it is read again.
+
+import { field, fields, select, whole } from "../forms.js";
+import { h } from "../dom.js";
+
+const FORMATS = [
+  "baskets",
+  "orders",
+  "table",
+  "arff",
+  "fimi",
+  "libsvm",
+  "json",
+  "gspan",
+  "tu",
+  "smiles",
+  "sdf",
+  "sequences",
+];
+const AUTO = ["", "Recognise"];
+/** What an option goes back to when its field is left blank. */
+export const BLANK = {
+  format: "auto",
+  header: null,
+  separator: null,
+  decimal: null,
+  dates: null,
+  bins: 5,
+  sheet: null,
+  group_by: null,
+  item_column: null,
+  encoding: null,
+};
+
+export function readingFields(spec = {}) {
+  const choice = (label, name, options) => field(label, select(name, options, String(spec[name])));
+  const text = (label, name) => field(label, h("input", { name, value: spec[name] }));
+  return fields(
+    choice("Format", "format", [AUTO, ...FORMATS]),
+    choice("First row", "header", [AUTO, ["true", "Column names"], ["false", "Data"]]),
+    choice("Separator", "separator", [AUTO, ",", ";", "|", "tab", "space"]),
+    choice("Decimal mark", "decimal", [AUTO, [".", "Point"], [",", "Comma"]]),
+    choice("Dates", "dates", [AUTO, ["dmy", "Day first"], ["mdy", "Month first"]]),
+    field("Bins for numbers", whole("bins", { min: 2, value: spec.bins, placeholder: BLANK.bins })),
+    choice("Numbers become", "binning", [
+      ["quantiles", "Intervals"],
+      ["thresholds", "Thresholds"],
+    ]),
+    text("Sheet", "sheet"),
+    text("Order column", "group_by"),
+    text("Item column", "item_column"),
+    text("Text encoding", "encoding"),
+  );
+}

@@ -1,0 +1,5 @@
+"""The client of the HTTP API. It loads no numba, and polars only for data frames."""
+
+from patternwell.client.client import Client, Resource
+
+__all__ = ["Client", "Resource"]

@@ -1,0 +1,79 @@
+"""From scikit-learn's X and y to a dataset."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.limits import MAX_BYTES
+from patternwell.data.new_rows import new_rows
+from patternwell.data.reading import read
+from patternwell.data.target import Target
+from patternwell.sources import as_polars, is_frame
+
+
+class PatternEstimator(BaseEstimator):
+    """X is a table, or with `baskets` a list of rows in any of the forms that `patternwell.read` takes."""
+
+    baskets: bool
+    bins: int
+    binning: str
+    read_options: dict[str, Any] | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _learn(self, X: Any) -> Dataset:
+        options: dict[str, Any] = {"bins": self.bins, "binning": self.binning} | (self.read_options or {})
+        if not self.baskets:
+            named, X = is_frame(X), self._table(X, reset=True)
+            # A column with no name says nothing of being an identifier, so all its numbers count.
+            numbers = [] if named else [f"{name}:number" for name, kind in X.schema.items() if kind.is_numeric()]
+            options = {"format": "table", "types": numbers} | options
+        dataset = read(X, **options)
+        self.encoding_, self.kind_, self.notes_ = dataset.encoding(), dataset.kind, list(dataset.notes)
+        return dataset
+
+    def _apply(self, X: Any) -> Dataset:
+        check_is_fitted(self)
+        rows = X if self.baskets else self._table(X, reset=False)
+        return new_rows(rows, self.kind_, self.encoding_, (), MAX_BYTES).dataset
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        if is_frame(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            cells = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite="allow-nan")
+            X = pl.DataFrame([_column(f"x{k}", column) for k, column in enumerate(cells.T)])
+        if reset:
+            self.columns_ = list(map(str, X.columns))
+        elif list(map(str, X.columns)) != self.columns_:  # scikit-learn has seen to it that only positions count
+            X = as_polars(X).rename(dict(zip(map(str, X.columns), self.columns_, strict=True)))
+        return X
+
+    def _response(self, y: Any, dataset: Dataset, dtype: Any) -> np.ndarray:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+        check_consistent_length(y, np.empty(dataset.n_rows))
+        return y
+
+
+def labelled(dataset: Dataset, name: str, y: np.ndarray) -> Dataset:
+    levels, codes = np.unique(y.astype(float), return_inverse=True)
+    return replace(dataset, target=Target(name, levels, codes.astype(np.int32)))
+
+
+def _column(name: str, cells: np.ndarray) -> pl.Series:
+    if cells.dtype.kind in "biuf":
+        return pl.Series(
+            name, np.ascontiguousarray(cells, float if cells.dtype == np.float16 else None), nan_to_null=True
+        )
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells.tolist()], pl.String)
