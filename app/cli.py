@@ -1,6 +1,7 @@
 """The `patternwell` command. Each subcommand imports only what it needs."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -126,9 +127,15 @@ def _run(command: str, options: dict[str, Any]) -> None:
         with_example = options.pop("example", False)
         serve(Settings(**options), api=command != "worker", workers=command != "api", with_example=with_example)
     else:
+        # Most of a small job's time goes into loading. numba would import SciPy's BLAS, which no kernel uses, and
+        # the collector would walk all that is loaded, again and again, and once more at exit.
+        sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
+        gc.set_threshold(500_000)
         from app import commands
 
         getattr(commands, command)(options)
+        sys.stdout.flush()
+        gc.freeze()
 
 
 def main() -> None:

@@ -71,7 +71,11 @@ def main(data: Path, names: list[str]) -> None:
             classes,
         )
         theirs = evaluate(
-            partial(peer, max_rules=RULES, random_state=0), lambda one: np.count_nonzero(one.coef), numbers, y, classes
+            partial(peer, max_rules=RULES, random_state=0),
+            lambda one: np.count_nonzero(one.coef),
+            numbers,
+            y,
+            classes,
         )
         cells = [
             "" if np.isnan(cell) else f"{cell:.{digits}f}"

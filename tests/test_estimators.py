@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import patternwell
 from patternwell.estimators import PatternClassifier, PatternFeatures, PatternRegressor
+from patternwell.estimators.refitting import best_subset
 
 _RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -34,6 +35,13 @@ def test_the_regressor_finds_planted_rules_and_their_full_weights():
         {"age>=50 & town=Oslo": 7, "plan=70": -3}, rel=0.03
     )
     assert fitted.predict(X) == pytest.approx([one["value"] for one in fitted.model_.predict(X)])
+
+
+def test_no_single_swap_improves_the_chosen_subset():
+    columns, z = _RNG.normal(size=(50, 9)) @ _RNG.normal(size=(9, 9)), _RNG.normal(size=50)
+    chosen = set(best_subset(columns.T @ columns, columns.T @ z, 3))
+    near = [[*chosen - {out}, other] for out in chosen for other in {*range(9)} - (chosen - {out})]
+    assert set(min(near, key=lambda some: np.linalg.lstsq(columns[:, some], z)[1][0])) == chosen
 
 
 def test_more_classes_get_a_model_each_and_keep_their_labels():

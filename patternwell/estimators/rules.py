@@ -5,17 +5,19 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.multiclass import check_classification_targets
 
 from patternwell.data.dataset import Dataset
 from patternwell.estimators.base import PatternEstimator, labelled
+from patternwell.estimators.refitting import refitted
 from patternwell.lasso.fitting import DEFAULT_CACHE_MB, Fit
 from patternwell.lasso.model import Model
 from patternwell.specs.fits import FitSpec
 
-#: The path ends once so many λ in a row have had too many terms, or so many more have not validated better.
-_TOO_LARGE, _NO_BETTER = 3, 12
+#: The path ends early once it has too many terms, or so many λ in a row have not validated better.
+_PATH, _NO_BETTER = {"n_lambdas": 50, "lambda_min_ratio": 1e-3, "tol": 1e-3}, 4
+#: For refitting, it goes on to so many times `max_terms`. With so many rows for each, it needs no validation.
+_REACH, _ROWS_PER_TERM = 5, 20
 
 _PARAMETERS = """
 
@@ -23,10 +25,13 @@ _PARAMETERS = """
     ----------
     max_terms
         The most rules in a model, or None for as many as validate best.
-    max_length, min_support, cv
-        As in `patternwell.fit`. With `cv=0`, the model is the last on the path within `max_terms`.
+    max_length, min_support
+        As in `patternwell.fit`.
+    cv
+        The folds that say where the path ends. By default 3, or none if there are plenty of rows for `max_terms`.
     refit
-        Fit the chosen rules' weights again with only a slight ridge penalty, which undoes the LASSO's shrinking.
+        Choose the best rules from further along the path, and fit their weights again with only a slight ridge
+        penalty. Without it, the model is the LASSO's own.
     bins, binning, baskets, read_options
         How X is read: see `patternwell.read`.
     random_state
@@ -54,37 +59,34 @@ class _Rules(PatternEstimator):
         self.bins, self.binning, self.baskets, self.read_options = bins, binning, baskets, read_options
 
     def _model(self, dataset: Dataset, y: np.ndarray, name: Any, classes: dict[str, str] | None = None) -> Model:
-        dataset = labelled(dataset, str(name or "y"), y)
-        fields = {field: getattr(self, field) for field in ("max_terms", "max_length", "min_support", "cv")}
-        fields |= {"loss": "logistic" if classes else "squared", "seed": self.random_state or 0}
-        fit = Fit(
-            dataset,
-            FitSpec.parse(fields | {"n_lambdas": 100, "lambda_min_ratio": 1e-3, "tol": 1e-4}),
-            DEFAULT_CACHE_MB * 2**20,
-        )
-        for _ in fit.steps():
-            if self._far_enough(fit):
+        dataset, most = labelled(dataset, str(name or "y"), y), self.max_terms
+        reach = most and most * _REACH if self.refit else most
+        plenty = reach is not None and dataset.n_rows >= _ROWS_PER_TERM * reach
+        fields: dict[str, Any] = {
+            "max_length": self.max_length,
+            "min_support": self.min_support,
+            "seed": self.random_state or 0,
+        }
+        fields |= {"max_terms": reach, "cv": self.cv, "loss": "logistic" if classes else "squared"}
+        spec = FitSpec.parse(_PATH | fields).resolved(dataset.info)
+        if self.cv is None:
+            spec = spec.model_copy(update={"cv": 0 if plenty else min(spec.cv or 0, 3)})
+        for _ in (fit := Fit(dataset, spec, DEFAULT_CACHE_MB * 2**20)).steps():
+            if _far_enough(fit):
                 break
-        model = Model(fit.model(-1 if fit.selected is None else fit.selected).document | {"classes": classes})
-        return _refitted(model, dataset, y) if self.refit and model.terms else model
-
-    def _far_enough(self, fit: Fit) -> bool:
-        if self.max_terms is not None and all(point["n_active"] > self.max_terms for point in fit.path[-_TOO_LARGE:]):
-            return True
-        return (
-            bool(fit.spec.cv) and len(fit.path) - int(np.argmin([point["cv_loss"] for point in fit.path])) > _NO_BETTER
-        )
+        last = len(fit.path) - 1 if fit.selected is None else fit.selected
+        model = Model(fit.model(last).document | {"classes": classes})
+        if not self.refit or not model.terms:
+            return model
+        earlier = range(last + 1) if most is not None and len(model.terms) > most else [last]
+        pool = {str(term | {"coefficient": 0}): term for k in earlier for term in fit.own_fields(k)["terms"]}
+        return refitted(model, list(pool.values()), most or len(pool), dataset, y)
 
 
-def _refitted(model: Model, dataset: Dataset, y: np.ndarray) -> Model:
-    covers = model.covers(dataset)
-    matched = np.unpackbits(covers.view(np.uint8), axis=1, count=dataset.n_rows, bitorder="little").T.astype(float)
-    linear = (LogisticRegression(solver="newton-cholesky") if model.document["classes"] else Ridge()).fit(matched, y)
-    terms = [
-        term | {"coefficient": weight} for term, weight in zip(model.terms, linear.coef_.ravel().tolist(), strict=True)
-    ]
-    terms.sort(key=lambda term: -abs(term["coefficient"]))
-    return Model(model.document | {"intercept": float(np.ravel(linear.intercept_)[0]), "terms": terms})
+def _far_enough(fit: Fit) -> bool:
+    if fit.spec.max_terms is not None and fit.path[-1]["n_active"] > fit.spec.max_terms:
+        return True
+    return bool(fit.spec.cv) and len(fit.path) - int(np.argmin([point["cv_loss"] for point in fit.path])) > _NO_BETTER
 
 
 class PatternRegressor(RegressorMixin, _Rules):

@@ -63,6 +63,16 @@ def measured(patterns: Patterns, absent: Iterable[int] = ()) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def with_conditions(table: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """Add to patterns of a table what their items stand for."""
+    names, indptr = (
+        table["items"].explode(empty_as_null=False),
+        np.cumulative_sum(table["items"].list.len().to_numpy(), dtype=np.int64, include_initial=True),
+    )
+    patterns = Patterns(dataset, indptr, _by_item(dataset)["items"].search_sorted(names).to_numpy().astype(np.int32))
+    return table.with_columns(_lists(patterns, _by_item(dataset)["conditions"]))
+
+
 def _by_item(dataset: Dataset) -> pl.DataFrame:
     if dataset not in _BY_ITEM:
         conditions = [dataset.conditions.get(item) for item in dataset.items]

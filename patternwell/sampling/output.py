@@ -6,7 +6,6 @@ from typing import IO
 
 import polars as pl
 
-from patternwell.sampling.measures import CONDITION
 from patternwell.specs.datasets import DatasetInfo
 
 
@@ -17,7 +16,7 @@ def write(table: pl.DataFrame, format: str, file: IO[bytes] | Path, first: bool 
     elif format == "csv":
         _flat(table).write_csv(file, include_header=first)
     else:
-        table.write_ipc(file)
+        table.write_ipc(file, compression="lz4")
 
 
 def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
@@ -25,14 +24,13 @@ def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
 
 
 def from_ndjson(lines: bytes, info: DatasetInfo, with_probability: bool) -> pl.DataFrame:
+    """Without `conditions`, which take four fifths of the time to parse and follow from the items."""
     schema = pl.Schema({"index": pl.Int64(), "items": pl.List(pl.String), "support": pl.Int64()})
     schema.update({measure: pl.Float64() for measure in ("frequency", "lift", "log_lift")})
     if info.target and info.target.classes:
         schema["class_support"] = pl.Struct(dict.fromkeys(info.target.classes, pl.Int64))
     if with_probability:
         schema["log_probability"] = pl.Float64()
-    if info.columns:
-        schema["conditions"] = pl.List(CONDITION)
     return pl.read_ndjson(io.BytesIO(lines), schema=schema) if lines else pl.DataFrame(schema=schema)
 
 

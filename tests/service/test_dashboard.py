@@ -117,7 +117,7 @@ def test_from_a_table_to_patterns_their_rows_and_a_short_list(server, page):
     press(page, "Lift")
     lifts = [float(cell) for cell in page.locator("[aria-label=Patterns] td:nth-child(3)").all_inner_texts()]
     assert lifts == sorted(lifts, reverse=True) != sorted(lifts)
-    press(page, MARKUP)
+    press(page, re.compile("^<b>x"))
     support = page.locator("tr:has([aria-current=true]) td:nth-child(2)").inner_text()
     page.reload()
     expect(page.get_by_role("heading", name=re.compile(f"^{support} rows? with"))).to_be_visible()

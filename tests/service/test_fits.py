@@ -61,6 +61,8 @@ def test_a_table_gives_rules_that_take_raw_rows_and_patterns_with_conditions(ser
     sample = server.create("samples", dataset=dataset, n=9)
     stored = pl.read_parquet(server.http.get(f"/v1/samples/{sample['id']}/patterns?format=parquet").content)
     assert stored.to_dicts() == sample["patterns"]
+    past_the_end = server.http.get(f"/v1/samples/{sample['id']}/patterns?format=parquet&offset=9").content
+    assert pl.read_parquet(past_the_end).equals(stored.clear())
     assert [test["column"] for test in sample["patterns"][0]["conditions"]] == ["age", "town"]
 
 

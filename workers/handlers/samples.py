@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from patternwell.sampling import output
+from patternwell.sampling.measures import with_conditions
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
 from workers.handlers.context import Context
@@ -46,7 +47,11 @@ def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     if call["kind"] == "samples":
         sample = context.jobs.succeeded("samples", call["id"])
         lines = parts.read_piece(context.jobs.blobs.bucket, sample, part, skip, take)
-        table = output.from_ndjson(lines, context.jobs.dataset_info(sample.spec["dataset"]), sample.spec["normaliser"])
+        table = output.from_ndjson(
+            lines, info := context.jobs.dataset_info(sample.spec["dataset"]), sample.spec["normaliser"]
+        )
+        if info.columns and call["format"] == "parquet":
+            table = with_conditions(table, context.shelf.dataset(sample.spec["dataset"]))
     elif call["kind"] != "streams":
         stored = stored_table(context, str(context.jobs.succeeded(call["kind"], call["id"]).files))
         table = stored.slice(part * call["size"] + skip, take).collect()
