@@ -61,7 +61,10 @@ class Gate:
         if error:
             challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
             return await problem_response(error.problem(), challenge)(scope, receive, send)
-        return await RequestBodyLimitMiddleware(self._app, limit * 2**20)(scope, receive, send)
+        unmeasured = "transfer-encoding" in headers
+        return await (RequestBodyLimitMiddleware(self._app, limit * 2**20) if unmeasured else self._app)(
+            scope, receive, send
+        )
 
     def _bad_key(self, scope: Scope, headers: Headers) -> PatternwellError | None:
         if _PUBLIC.fullmatch(scope["path"]):

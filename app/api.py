@@ -18,7 +18,7 @@ from fastapi.security import HTTPBearer
 
 from app import dashboard, problems
 from app.access import Gate
-from app.routes import collections, datasets, distributions, fits, health, measures, outliers, samples, streams
+from app.routes import collections, datasets, distributions, fits, health, measures, models, outliers, samples, streams
 from app.service import LOOK_SECONDS, Service
 from app.telemetry import Telemetry
 from workers.logs import configure_logs
@@ -56,7 +56,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = lambda: problems.document(describe())  # type: ignore[method-assign]
     # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keyed else []
-    for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits):
+    for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits, models):
         app.include_router(routes.router, dependencies=keyed)
     app.include_router(health.router)
     dashboard.install(app)

@@ -2,11 +2,12 @@
 
 import argparse
 import gc
+import io
 import json
 import os
 import sys
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -131,6 +132,10 @@ def _run(command: str, options: dict[str, Any]) -> None:
         # the collector would walk all that is loaded, again and again, and once more at exit.
         sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
         gc.set_threshold(500_000)
+        # Data is UTF-8 in any locale, and a terminal that lacks a letter shows a question mark.
+        cast(io.TextIOWrapper, sys.stdout).reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="replace"
+        )
         from app import commands
 
         getattr(commands, command)(options)

@@ -56,7 +56,12 @@ def serve(settings: Settings, *, api: bool, workers: bool, with_example: bool = 
                 "Starting the workers. The first start compiles the kernels, which takes a minute or two.", flush=True
             )
             keeper.keep(until=lambda: _all_ready(board, settings.workers))
-            print(example.load(url, settings.api_keys) if with_example else "", end="")
+            print(
+                example.load(url, settings.api_keys)
+                if with_example and (settings.api_keys or not settings.keyed)
+                else "",
+                end="",
+            )
             print(f"Ready. The dashboard is at {url}/ and the API's manual at {url}/docs", flush=True)
         try:
             keeper.keep()

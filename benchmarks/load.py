@@ -5,6 +5,7 @@ The load generator shares the machine's cores with the server.
 
 import asyncio
 import itertools
+import os
 import re
 import time
 from collections import Counter
@@ -66,6 +67,8 @@ def _small(http: httpx2.Client, path, n: int = 100) -> Iterator[dict]:
 
 def clients(data) -> None:
     print_header("Data", "n", "Clients", "Samples a second", "p50, ms", "p99, ms", "Errors")
+    os.sync()
+    time.sleep(6)  # ext4 without a journal makes files slowly for five seconds after others were deleted
     with server() as http:
         for name, n in (("chess", 10), ("chess", 100), ("mushroom", 100), ("connect", 100)):
             specs = _small(http, next(data.rglob(f"{name}.dat*")), n)

@@ -10,6 +10,8 @@ from patternwell.store.records import Lane, Run
 RUN_JOB, RUN_CALL = "patternwell.run_job", "patternwell.run_call"
 #: The file that a call's handler writes its answer to.
 BODY = "body"
+#: What Celery would otherwise work out for each message. A list in Redis needs no declaring.
+_LEAN: dict[str, Any] = {"argsrepr": "", "kwargsrepr": "", "ignore_result": True, "declare": [], "add_to_parent": False}
 
 
 def body_key(call: str) -> str:
@@ -49,7 +51,7 @@ class Queue:
     def send(self, task: Run | str, lane: Lane) -> None:
         """A job's run, or the name of a call."""
         name, arguments = (RUN_JOB, list(task)) if isinstance(task, Run) else (RUN_CALL, [task])
-        self._celery.send_task(name, arguments, queue=queue_name(lane), argsrepr="", kwargsrepr="")
+        self._celery.send_task(name, arguments, queue=queue_name(lane), **_LEAN)
 
     def send_again(self, task: Run | str, lane: Lane) -> None:
         self._board.admit(task.name if isinstance(task, Run) else task, lane)

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +12,8 @@ import orjson
 
 from patternwell import progress as bars
 from patternwell.client.connection import Connection
-from patternwell.errors import InvalidSpec, PatternwellError, from_problem
+from patternwell.client.resource import Resource, all_pages
+from patternwell.errors import PatternwellError, from_problem
 from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes, with_declared_types
 from patternwell.specs.base import MAX_SAFE_INTEGER
 from patternwell.specs.datasets import ReadSpec
@@ -20,52 +21,8 @@ from patternwell.specs.datasets import ReadSpec
 if TYPE_CHECKING:
     import polars as pl
 
-    from patternwell.lasso.model import Model
-
 #: A stream is asked for in ranges that grow from the first size to the second.
 _FIRST_RANGE, _LARGEST_RANGE = 2**10, 2**17
-
-
-class Resource(dict[str, Any]):
-    """A job as the API shows it. Its fields are also attributes."""
-
-    def __init__(self, connection: Connection, kind: str, fields: Mapping[str, Any]) -> None:
-        super().__init__(fields)
-        self._connection, self._kind = connection, kind
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"There is no field {name!r}. The fields are {', '.join(self)}.")
-        return self[name]
-
-    def __repr__(self) -> str:
-        return f"<{self.url}, {self['status']}>"
-
-    @property
-    def url(self) -> str:
-        return f"/v1/{self._kind}/{self['id']}"
-
-    def table(self) -> "pl.DataFrame":
-        """All the patterns of a sample or a collection, a fit's path, the rows of outliers, or a dataset's items."""
-        import polars as pl
-
-        if self._kind == "fits":
-            return pl.DataFrame(self["path"])
-        if self._kind == "datasets":
-            return pl.DataFrame(_all_pages(self._connection, f"{self.url}/items"))
-        if self._kind == "streams":
-            raise InvalidSpec("A stream has no end. Iterate over Client.replay(stream).")
-        path = f"{self.url}/{'rows' if self._kind == 'outliers' else 'patterns'}"
-        return pl.read_parquet(self._connection.request("GET", path, params={"format": "parquet"}).content)
-
-    def model(self, k: int | str = "selected") -> "Model":
-        """One of a fit's models, which predicts in this process."""
-        from patternwell.lasso.model import Model
-
-        return Model.load(self._connection.request("GET", f"{self.url}/models/{k}").content)
-
-    def delete(self, cascade: bool = False) -> None:
-        self._connection.request("DELETE", self.url, params={"cascade": cascade})
 
 
 class Client:
@@ -176,7 +133,7 @@ class Client:
 
     def all(self, kind: str) -> list[Resource]:
         """The resources of a kind, newest first."""
-        return [Resource(self._connection, kind, fields) for fields in _all_pages(self._connection, f"/v1/{kind}")]
+        return [Resource(self._connection, kind, fields) for fields in all_pages(self._connection, f"/v1/{kind}")]
 
     @property
     def _waiting(self) -> dict[str, str]:
@@ -221,14 +178,6 @@ def _id(value: Any) -> Any:
 def _seeded(spec: dict[str, Any]) -> dict[str, Any]:
     """The seed is picked here if none is given, so that a retry cannot make a second sample."""
     return spec if spec.get("seed") is not None else spec | {"seed": secrets.randbelow(MAX_SAFE_INTEGER + 1)}
-
-
-def _all_pages(connection: Connection, path: str | None) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    while path:
-        page = orjson.loads(connection.request("GET", path).content)
-        found, path = found + page["items"], page["next"]
-    return found
 
 
 def _lines(response: httpx2.Response) -> Iterator[bytes]:

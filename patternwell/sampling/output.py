@@ -8,10 +8,16 @@ import polars as pl
 
 from patternwell.specs.datasets import DatasetInfo
 
+#: For so few rows, starting polars' NDJSON writer takes longer than writing them. Its JSON writer gives the same bytes.
+_FEW = 1000
 
-def write(table: pl.DataFrame, format: str, file: IO[bytes] | Path, first: bool = True) -> None:
+
+def write(table: pl.DataFrame, format: str, file: IO[bytes], first: bool = True) -> None:
     """`format` is ndjson, csv, or parquet for a piece that `join_parquet` takes."""
-    if format == "ndjson":
+    if format == "ndjson" and 0 < len(table) <= _FEW:
+        start = f'{{"{table.columns[0]}":'  # within a string, its quotes would be escaped
+        file.write(f"{table.write_json()[1:-1]}\n".replace(f"}},{start}", f"}}\n{start}").encode())
+    elif format == "ndjson":
         table.write_ndjson(file)
     elif format == "csv":
         _flat(table).write_csv(file, include_header=first)

@@ -89,7 +89,7 @@ class Folder(Bucket):
         return found
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError), self.locked():
+        with suppress(FileNotFoundError), self.locked():  # not between the two halves of a swap
             os.unlink(self._path(key))
 
     def clear(self, folder: str) -> None:

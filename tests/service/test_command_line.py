@@ -66,12 +66,13 @@ def test_a_fit_is_exported_and_predicts_here_and_on_a_server(server, file, tmp_p
 
 
 def test_names_stay_text_on_a_terminal_and_in_a_spreadsheet(tmp_path):
-    rows = {"rows": [["[red]a", "b\x1b[2J"], ["c"]] * 9, "targets": ["=1+1", "-1"] * 9}
+    rows = {"rows": [["[red]a", "b\x1b[2J"], ["c"]] * 9, "targets": ["=1+1", "-1é"] * 9}
     (file := tmp_path / "rows.json").write_text(json.dumps(rows))
     assert re.search(r"\[red]a & b\ufffd\[2J +9 +50.0% +2 ", on_a_terminal("sample", file, "-n", "1", "--seed", "1"))
     (tmp_path / "model.json").write_text(run("fit", file).stdout)
-    lines = run("predict", tmp_path / "model.json", file, "--output", "csv").stdout.splitlines()
-    assert [line.split(",")[0] for line in lines[:3]] == ["value", "'=1+1", "-1"]
+    ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
+    lines = run("predict", tmp_path / "model.json", file, "--output", "csv", env=ascii).stdout.splitlines()
+    assert [line.split(",")[0] for line in lines[:3]] == ["value", "'=1+1", "'-1é"]
 
 
 def test_the_exit_code_names_the_kind_of_fault(server, file):

@@ -1,15 +1,13 @@
-// How a file was read, its target, and the forms that start a sample or a fit.
+// How a file was read, its target, and what has been made of it.
 
 import { get, post } from "../api.js";
 import { card, count, empty, figures, fill, h, meter, number, percent, plural, problem } from "../dom.js";
-import { field, fields, form, select, submit, whole } from "../forms.js";
+import { field, form, select } from "../forms.js";
 import { copying, datasetLink, datasetName, downloading, finished, go, title, trail } from "../page.js";
 import { numeric, table } from "../table.js";
 import { BLANK, readingFields } from "./reading.js";
+import { fitCard, sampleCard } from "./starting.js";
 
-const TASKS = ["common", "surprising", "discriminative"];
-const classesOf = (dataset) => Object.keys(dataset.target?.classes ?? {});
-const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const reread = async (dataset, changes) =>
   go("datasets", (await post(`/v1/datasets/${dataset.id}/reread`, changes, 30)).id);
 
@@ -41,139 +39,6 @@ function targetCard(dataset) {
     h("small", {}, about),
   );
   return card(null, h("div.columns", {}, summary, picker));
-}
-
-function sampleCard(dataset, distributions) {
-  if (dataset.kind !== "itemsets")
-    return card(
-      "Sample patterns",
-      empty(`Sampling needs a table or baskets. Patterns in ${dataset.kind} come from a fit.`),
-    );
-  const classes = classesOf(dataset);
-  const usable = (one) => !one.supervised || classes.length > 1;
-  const others = distributions.filter((one) => !TASKS.includes(one.name) && usable(one));
-  const choice = (value, name, disabled, ...more) =>
-    h(
-      "label.choice",
-      {},
-      h("input", { type: "radio", name: "task", value, checked: value === TASKS[0], disabled }),
-      h("strong", {}, name),
-      more,
-    );
-  const explanation = h("small");
-  const other = select(
-    "other",
-    others.map((one) => one.name),
-    "frq^3",
-    { "aria-label": "The paper's distribution" },
-  );
-  const extra = h("div", {}, other, explanation);
-  const positive =
-    classes.length > 1 &&
-    field(
-      "Class to mark",
-      select("positive_class", [...(classes.length === 2 ? [["", "Automatic"]] : []), ...classes]),
-    );
-  const chosen = (task) => distributions.find((one) => one.name === (task === "other" ? other.value : task));
-
-  async function draw({ task, n, seed, max_length, min_support, positive_class }) {
-    const spec = {
-      dataset: dataset.id,
-      distribution: chosen(task).name,
-      n,
-      seed,
-      constraints: { max_length, min_support },
-    };
-    go("samples", (await post("/v1/samples", chosen(task).supervised ? { ...spec, positive_class } : spec)).id);
-  }
-
-  const sheet = form(
-    draw,
-    h(
-      "fieldset",
-      {},
-      h("legend.unseen", {}, "What to look for"),
-      TASKS.map(chosen).map((one) =>
-        choice(
-          one.name,
-          capital(one.name),
-          !usable(one),
-          h("small", {}, one.explanation, !usable(one) && " Needs a target with classes."),
-        ),
-      ),
-      choice("other", "One of the paper's distributions", false, extra),
-    ),
-    fields(
-      field("Draws", whole("n", { min: 1, value: 200 })),
-      field("Seed", whole("seed", { placeholder: "Random" })),
-      positive,
-    ),
-    submit("Draw a sample"),
-    h(
-      "details",
-      {},
-      h("summary", {}, "Constraints"),
-      fields(
-        field("Most items", whole("max_length", { min: 1, placeholder: "Default" })),
-        field("Fewest rows", whole("min_support", { min: 1, placeholder: "Default" })),
-      ),
-    ),
-  );
-  const update = () => {
-    const task = sheet.elements.task.value;
-    extra.hidden = task !== "other";
-    fill(explanation, chosen("other").explanation);
-    if (positive) positive.hidden = !chosen(task).supervised;
-  };
-  sheet.addEventListener("change", update);
-  update();
-  return card("Sample patterns", sheet);
-}
-
-function fitCard(dataset) {
-  const { target } = dataset;
-  if (!target)
-    return card(
-      "Fit rules",
-      empty(
-        dataset.columns.length
-          ? "Pick a target above, and Patternwell can learn rules that predict it."
-          : "A fit needs a target, and this dataset has none.",
-      ),
-    );
-  const classes = classesOf(dataset);
-  const aims = [
-    ...(target.numeric && classes.length !== 2 ? [["squared", `The value of ${target.name}`]] : []),
-    ...(classes.length === 2
-      ? [["", classes.join(" or ")]]
-      : classes.map((name) => [`=${name}`, `${name}, against the rest`])),
-  ];
-
-  async function fit({ aim, ...spec }) {
-    const how = aim === "squared" ? { loss: aim } : { positive_class: aim?.slice(1) };
-    go("fits", (await post("/v1/fits", { dataset: dataset.id, ...how, ...spec }, 0.3)).id);
-  }
-
-  return card(
-    "Fit rules",
-    h(
-      "p.soft",
-      {},
-      `Search all patterns for a few whose weights add up to a prediction of ${target.name}, and test them on held-out rows.`,
-    ),
-    form(
-      fit,
-      fields(
-        field("Predict", select("aim", aims)),
-        field("Most rules", whole("max_terms", { value: 10, placeholder: "Any" })),
-        field(
-          dataset.kind === "graphs" ? "Most edges in a rule" : "Most items in a rule",
-          whole("max_length", { min: 1, value: 3 }),
-        ),
-      ),
-      submit("Fit"),
-    ),
-  );
 }
 
 function resultsCard(results) {

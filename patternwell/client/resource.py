@@ -1,0 +1,64 @@
+"""A job as the client returns it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from patternwell.client.connection import Connection
+from patternwell.errors import InvalidSpec
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from patternwell.lasso.model import Model
+
+
+class Resource(dict[str, Any]):
+    """A job as the API shows it. Its fields are also attributes."""
+
+    def __init__(self, connection: Connection, kind: str, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self._connection, self._kind = connection, kind
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"There is no field {name!r}. The fields are {', '.join(self)}.")
+        return self[name]
+
+    def __repr__(self) -> str:
+        return f"<{self.url}, {self['status']}>"
+
+    @property
+    def url(self) -> str:
+        return f"/v1/{self._kind}/{self['id']}"
+
+    def table(self) -> "pl.DataFrame":
+        """All the patterns of a sample or a collection, a fit's path, the rows of outliers, or a dataset's items."""
+        import polars as pl
+
+        if self._kind == "fits":
+            return pl.DataFrame(self["path"])
+        if self._kind == "datasets":
+            return pl.DataFrame(all_pages(self._connection, f"{self.url}/items"))
+        if self._kind == "streams":
+            raise InvalidSpec("A stream has no end. Iterate over Client.replay(stream).")
+        path = f"{self.url}/{'rows' if self._kind == 'outliers' else 'patterns'}"
+        return pl.read_parquet(self._connection.request("GET", path, params={"format": "parquet"}).content)
+
+    def model(self, k: int | str = "selected") -> "Model":
+        """One of a fit's models, which predicts in this process."""
+        from patternwell.lasso.model import Model
+
+        return Model.load(self._connection.request("GET", f"{self.url}/models/{k}").content)
+
+    def delete(self, cascade: bool = False) -> None:
+        self._connection.request("DELETE", self.url, params={"cascade": cascade})
+
+
+def all_pages(connection: Connection, path: str | None) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    while path:
+        page = orjson.loads(connection.request("GET", path).content)
+        found, path = found + page["items"], page["next"]
+    return found
