@@ -1,7 +1,7 @@
 """The blob store, which holds the truth. Its keys are the same in a folder and on S3.
 
     FORMAT, ID              the version of this layout, and a name that tells this store from any other
-    KIND/ID.json            a job's record
+    KIND/ID.ndjson          a job's record: the last whole line
     files/RUN/…             a run's upload and results; they never change, and count once a record names them
     open/KIND.ID.RUN        a marker: this run has not ended, or its files may belong to nobody
     refused/KIND.ID         for an hour, why an upload or a spec was turned down
@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from patternwell.errors import PatternwellError
-from patternwell.store.bucket import Bucket, Seen
+from patternwell.store.bucket import Bucket
 from patternwell.store.folder import Folder
 from patternwell.store.migration import from_format_1
-from patternwell.store.records import Kind, Record, Run
+from patternwell.store.records import Kind, Record, Run, record_key
 from patternwell.store.scratch import Scratch
 
 FORMAT_VERSION = 2
@@ -70,19 +70,19 @@ class Blobs:
             raise PatternwellError("The store ignores If-Match or If-None-Match on a PUT, and Patternwell needs both.")
 
     def read(self, kind: Kind, id: str) -> Record | None:
-        return _parsed(self.bucket.get(_key(kind, id)))
+        return Record.from_lines(seen.data) if (seen := self.bucket.get(record_key(kind, id))) else None
 
     def read_many(self, kind: Kind, ids: list[str]) -> Iterator[Record]:
         with ThreadPoolExecutor(32) as pool:
             yield from filter(None, (map if self.bucket.local else pool.map)(self.read, [kind] * len(ids), ids))
 
     def exists(self, kind: Kind, id: str) -> bool:
-        return self.bucket.exists(_key(kind, id))
+        return self.bucket.exists(record_key(kind, id))
 
     def ids(self, kind: Kind) -> list[str]:
         """Newest first, by when each last changed."""
         changed = self.bucket.list(kind)
-        return [name.removesuffix(".json") for name in sorted(changed, key=lambda name: (-changed[name], name))]
+        return [name.removesuffix(".ndjson") for name in sorted(changed, key=lambda name: (-changed[name], name))]
 
     def change(
         self, kind: Kind, id: str, edit: Callable[[Record | None], Record | None], durable: bool = True
@@ -92,23 +92,25 @@ class Blobs:
         Without `durable`, a new record is not safe from a power cut until it is secured.
         """
         while True:
-            seen = self.bucket.get(_key(kind, id))
-            after = edit(before := _parsed(seen))
-            if after is None or self.bucket.swap(
-                _key(kind, id), after.model_dump_json().encode(), seen, durable or bool(seen)
-            ):
+            seen = self.bucket.get(record_key(kind, id))
+            if (after := edit(before := Record.from_lines(seen.data) if seen else None)) is None:
+                return Change(before, None)
+            # The end of a job is added to its first line, as replacing a file costs several times as much.
+            kept = seen.data if seen and before and not before.result and not before.ended else b""
+            data = (kept if kept.find(b"\n") == len(kept) - 1 else b"") + after.line()
+            if self.bucket.swap(record_key(kind, id), data, seen, durable or bool(seen)):
                 return Change(before, after)
 
     def remove(self, kind: Kind, id: str) -> None:
-        self.bucket.delete(_key(kind, id))
+        self.bucket.delete(record_key(kind, id))
 
     def mark(self, run: Run, durable: bool = True) -> None:
-        self.bucket.touch(_marker(run))
+        self.bucket.touch(run.marker)
         if durable:
-            self.bucket.secure(_marker(run))
+            self.bucket.secure(run.marker)
 
     def secure(self, run: Run) -> None:
-        for key in (_marker(run), _key(run.kind, run.id)):
+        for key in (run.marker, record_key(run.kind, run.id)):
             self.bucket.secure(key)
 
     def marked(self) -> dict[Run, float]:
@@ -122,22 +124,9 @@ class Blobs:
             return
         if not (record and record.files_run == run):
             self.bucket.clear(run.folder)
-        self.bucket.delete(_marker(run))
+        self.bucket.delete(run.marker)
 
     def expire(self, folder: str, seconds: float, keep: Callable[[str], bool] = lambda name: False) -> None:
         for name, written in self.bucket.list(folder).items():
             if time.time() - written > seconds and not keep(name):
                 self.bucket.delete(f"{folder}/{name}")
-
-
-def _key(kind: Kind, id: str) -> str:
-    return f"{kind}/{id}.json"
-
-
-def _marker(run: Run) -> str:
-    return f"open/{'.'.join(run)}"
-
-
-def _parsed(seen: Seen | None) -> Record | None:
-    """A blank record was lost to a power cut before its job was accepted."""
-    return Record.model_validate_json(seen.data) if seen and seen.data.lstrip(b"\0") else None

@@ -44,7 +44,10 @@ class Bucket(ABC):
 
     @abstractmethod
     def swap(self, key: str, data: bytes, seen: Seen | None, durable: bool = True) -> bool:
-        """Write, but only if the object is still as it was seen, or still absent."""
+        """Write, but only if the object is still as it was seen, or still absent.
+
+        If the new data only adds to the old, a reader may also see part of what is added.
+        """
 
     def secure(self, key: str) -> None:  # noqa: B027
         """Make durable what was written without `durable`. Until then, a power cut can lose it or leave it blank."""

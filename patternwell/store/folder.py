@@ -52,6 +52,8 @@ class Folder(Bucket):
         return Path(self._path(key)).resolve(strict=True)
 
     def swap(self, key: str, data: bytes, seen: Seen | None, durable: bool = True) -> bool:
+        if seen and data.startswith(seen.data):
+            return self._append(key, data, seen)
         with self._draft(data, durable) as draft, self.locked():
             if self.get(key) != seen:
                 return False
@@ -95,6 +97,15 @@ class Folder(Bucket):
     def clear(self, folder: str) -> None:
         flush(self.root)  # on a journalling file system, the deletion of a record reaches the disk before its files'
         discard(Path(self._path(folder)))
+
+    def _append(self, key: str, data: bytes, seen: Seen) -> bool:
+        with self.locked():
+            if self.get(key) != seen:
+                return False
+            with open(self._path(key), "ab") as file:
+                file.write(data[len(seen.data) :])
+        self.secure(key)
+        return True
 
     def _path(self, key: str) -> str:
         return f"{self.root}/{checked(key)}"

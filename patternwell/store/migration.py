@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from patternwell.store.folder import Folder, flush
-from patternwell.store.records import Record
+from patternwell.store.records import Record, record_key
 from patternwell.store.scratch import discard
 
 
@@ -33,7 +33,7 @@ def from_format_1(folder: Folder) -> None:
 def _ended(folder: Folder, path: Path) -> None:
     record, changed = Record.model_validate_json(path.read_bytes()), path.parent.stat().st_mtime
     record.files = record.job.folder
-    folder.put(key := f"{record.kind}/{record.id}.json", record.model_dump_json().encode())
+    folder.put(key := record_key(record.kind, record.id), record.line())
     os.utime(folder.root / key, (changed, changed))  # lists are in this order
     path.parent.rename(folder.root / record.files)
     flush(folder.root / "files")
@@ -41,16 +41,15 @@ def _ended(folder: Folder, path: Path) -> None:
 
 def _open(folder: Folder, path: Path) -> None:
     record = Record.model_validate_json(path.read_bytes())
-    seen = folder.get(key := f"{record.kind}/{record.id}.json")
-    earlier = Record.model_validate_json(seen.data) if seen else None
-    folder.put(f"open/{'.'.join(record.job)}", b"")
+    seen = folder.get(key := record_key(record.kind, record.id))
+    earlier = Record.from_lines(seen.data) if seen else None
+    folder.put(record.job.marker, b"")
     if not earlier or earlier.run != record.run:
-        folder.put(key, record.after(earlier).model_dump_json().encode())
+        folder.put(key, record.after(earlier).line())
     path.unlink()
 
 
 def _upload(folder: Folder, upload: Path) -> None:
-    if seen := folder.get(f"datasets/{upload.name}.json"):
-        run = Record.model_validate_json(seen.data).job
+    if (seen := folder.get(record_key("datasets", upload.name))) and (record := Record.from_lines(seen.data)):
         for file in upload.iterdir():
-            folder.put(f"{run.folder}/{file.name}", file)
+            folder.put(f"{record.job.folder}/{file.name}", file)

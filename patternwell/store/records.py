@@ -34,6 +34,14 @@ class Run(NamedTuple):
     def folder(self) -> str:
         return f"files/{self.name}"
 
+    @property
+    def marker(self) -> str:
+        return f"open/{'.'.join(self)}"
+
+
+def record_key(kind: Kind, id: str) -> str:
+    return f"{kind}/{id}.ndjson"
+
 
 class Record(BaseModel):
     """Stored as `queued` until it ends. That a job is running, only its lease in Redis says."""
@@ -55,6 +63,15 @@ class Record(BaseModel):
     """The folder of the result's files. A job that runs again keeps an earlier run's until it gets further."""
     request_id: str | None = None
     """The request that submitted it, for the logs."""
+
+    @classmethod
+    def from_lines(cls, data: bytes) -> "Record | None":
+        """The last whole line. A power cut can leave a line blank, but only before anyone was told of it."""
+        whole = [line for line in data.split(b"\n")[:-1] if b"\0" not in line]
+        return cls.model_validate_json(whole[-1]) if whole else None
+
+    def line(self) -> bytes:
+        return self.model_dump_json().encode() + b"\n"
 
     def after(self, earlier: "Record | None") -> "Record":
         return (

@@ -12,6 +12,8 @@ import httpx2
 import psutil
 from redis import Redis
 
+from patternwell.store.records import Record
+
 
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
@@ -107,6 +109,9 @@ class Server(Process):
     def stored(self):
         passing = ("scratch", "refused", "cache", "calls")
         return {path for path in self.data_dir.glob("*/*") if path.parent.name not in passing}
+
+    def record(self, url):
+        return Record.from_lines((self.data_dir / f"{url.removeprefix('/v1/')}.ndjson").read_bytes())
 
     def post(self, kind, prefer="wait=100", **body):
         return self.http.post(f"/v1/{kind}", json=body, headers={"Prefer": prefer})

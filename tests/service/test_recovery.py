@@ -64,7 +64,7 @@ def test_a_job_and_an_upload_outlive_the_process_that_is_killed_under_them(fragi
 
 def test_a_worker_that_was_taken_for_dead_cannot_spoil_the_result(tmp_path):
     with Server(tmp_path, workers=2) as server:
-        url = server.start("fits", dataset=server.upload(noise(500, 40)), time_limit=3, **ENDLESS_FIT)
+        url = server.start("fits", dataset=server.upload(noise(500, 40)), time_limit=5, **ENDLESS_FIT)
         eventually(lambda: server.answer(url)["progress"])
         [models] = tmp_path.glob("scratch/*/*/models.ndjson")
         [runner] = [one for one in server.children("workers.runner") if str(models) in str(one.open_files())]
@@ -80,7 +80,7 @@ def test_a_worker_that_was_taken_for_dead_cannot_spoil_the_result(tmp_path):
 def test_a_job_that_kills_its_worker_every_time_is_given_up(fragile):
     eventually(lambda: fragile.answer("/readyz"))
     url, redis = fragile.start("samples", dataset=fragile.upload(FILE), seed=5, **ENDLESS), fragile.redis()
-    run = json.loads((fragile.data_dir / f"{url.removeprefix('/v1/')}.json").read_text())["run"]
+    run = fragile.record(url).run
     for attempt in (b"1", b"2", b"3"):
         eventually(lambda attempt=attempt: redis.get(f"patternwell:lease:{run}") == attempt)
         fragile.children("workers.worker short long")[0].kill()
@@ -175,7 +175,7 @@ def test_sigterm_lets_a_job_finish_and_hands_back_one_that_cannot(tmp_path, expe
         eventually(lambda: first.metric('jobs_open{kind="samples"}') == 2)
         first.process.terminate()
         assert (first.process.wait(), waiting.result().status_code) == (0, 202)
-    assert json.loads((tmp_path / f"{finishing.removeprefix('/v1/')}.json").read_text())["status"] == "succeeded"
+    assert first.record(finishing).status == "succeeded"
     endless = waiting.result().headers["Location"]
     with Server(tmp_path, drain_seconds=0, log=tmp_path / "log", log_level="info") as second:
         assert second.http.get(f"{finishing}/patterns?format=ndjson").text == expected

@@ -164,7 +164,7 @@ def test_a_job_that_is_deleted_while_it_runs_writes_nothing(server, dataset):
 @pytest.mark.parametrize("suffix", ["", "/patterns", "/patterns?format=csv"])
 def test_a_sample_whose_files_go_during_a_read_is_not_found(server, dataset, suffix):
     id = server.create("samples", dataset=dataset, n=3000, seed=78)["id"]
-    files = json.loads((server.data_dir / "samples" / f"{id}.json").read_text())["files"]
+    files = server.record(f"/v1/samples/{id}").files
     (server.data_dir / files / "part-000000.ndjson").unlink()
     response = server.http.get(f"/v1/samples/{id}{suffix}")
     assert server.http.delete(f"/v1/samples/{id}").status_code == 204

@@ -34,6 +34,17 @@ def test_no_change_to_a_record_is_lost_in_a_race(blobs):
     assert blobs.read("fits", "a").spec == {"n": 40}
 
 
+@pytest.mark.parametrize("tail", [b'{"kind":"fi', b"\0\0\0", b"\0\0}\n"])
+def test_a_record_whose_end_was_torn_is_still_open_and_can_end(blobs, tail):
+    record = Record(kind="fits", id="a", spec={}, time_limit=1)
+    blobs.bucket.put("fits/a.ndjson", record.line() + tail)
+    blobs.bucket.put("fits/b.ndjson", tail)
+    assert (blobs.read("fits", "a"), blobs.read("fits", "b")) == (record, None)
+    ended = record.model_copy(update={"status": "succeeded"})
+    assert blobs.change("fits", "a", lambda known: ended) == (record, ended)
+    assert blobs.read("fits", "a") == ended
+
+
 def test_a_write_does_not_bring_back_what_was_deleted(blobs):
     blobs.bucket.put("a/b", b"1")
     seen = blobs.bucket.get("a/b")
