@@ -63,12 +63,15 @@ class Supervisor:
         request = {"handler": kind, "arguments": record.spec, "time_limit": record.time_limit, "run": list(job)}
         hold = _Hold(job, record.lane, request | {"ids": {"job": id, "kind": kind, "request_id": record.request_id}})
         with self._holding(hold) as folder:
-            if folder and (
-                outcome := Outcome(error=CANCELLED) if record.cancelling else self._run(hold, folder, cancelled)
-            ):
-                if outcome.error and kind == "fits":
-                    outcome = outcome._replace(result=fit_files.summary(folder, record.spec["max_terms"]))
-                self._store(hold, record, outcome, folder)
+            if not folder:
+                return
+            outcome = Outcome(error=CANCELLED) if record.cancelling else self._run(hold, folder, cancelled)
+            if outcome is None:  # the job may have ended or been deleted since this attempt's last write
+                self._jobs.settle(job)
+                return
+            if outcome.error and kind == "fits":
+                outcome = outcome._replace(result=fit_files.summary(folder, record.spec["max_terms"]))
+            self._store(hold, record, outcome, folder)
 
     def run_call(self, name: str) -> None:
         if not (request := self._board.request(name)):
@@ -162,7 +165,7 @@ class Supervisor:
                 self._queue.send_call(name, hold.request | message["invite"] | {"lane": "long"}, "long")
 
     def _store(self, hold: _Hold, record: Record, outcome: Outcome, folder: Path) -> None:
-        """A store that is away is waited for. On a full disk the job fails, and its files make room for saying so."""
+        """A store that is away is waited for. On a full disk the job fails, and the reserve makes room to say so."""
         while not hold.superseded and time.monotonic() < self.stop_at + 1:
             try:
                 self._jobs.end(record, outcome.result, outcome.error, folder)
@@ -172,8 +175,6 @@ class Supervisor:
                     outcome = Outcome(error=known.problem())
                     self._empty_folder()
                     self._jobs.blobs.scratch.spend_reserve()
-                    if self._jobs.current(record.job):
-                        self._jobs.blobs.bucket.clear(record.job.folder)
                 time.sleep(0.5)
             else:
                 seconds, code = round(time.monotonic() - hold.since, 4), outcome.error and outcome.error["code"]

@@ -80,7 +80,7 @@ class Blobs:
         return self.bucket.exists(record_key(kind, id))
 
     def ids(self, kind: Kind) -> list[str]:
-        """Newest first, by when each last changed."""
+        """Newest first, by when each last changed. S3 tells that only to the second."""
         changed = self.bucket.list(kind)
         return [name.removesuffix(".ndjson") for name in sorted(changed, key=lambda name: (-changed[name], name))]
 

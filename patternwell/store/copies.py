@@ -20,7 +20,8 @@ class Copies:
             if (record := self._blobs.read("datasets", id)) and record.files:
                 self._folder.mkdir(exist_ok=True)
                 self._paths[id] = self._blobs.bucket.fetch(f"{record.files}/{DATASET_FILE}", self._folder / id)
-                os.utime(self._paths[id])
+                if not self._blobs.bucket.local:
+                    os.utime(self._paths[id])
                 return self._paths[id]
         raise NotFound("The dataset has been deleted.", param="dataset")
 

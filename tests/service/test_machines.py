@@ -56,7 +56,7 @@ def test_every_kind_of_request_gives_the_librarys_answer_and_deleting_empties_th
     predictions = api.http.post(f"/v1/fits/{fit['id']}/predictions", json=ROWS).json()["predictions"]
     assert predictions == patternwell.fit(here, n_lambdas=10).model().predict(ROWS)
     assert api.http.get(f"/v1/datasets/{dataset}/items?limit=1").json()["items"][0]["support"] == here.supports.max()
-    assert [one["n"] for one in api.http.get("/v1/samples").json()["items"]] == [40_000, 1000, 5]
+    assert {one["n"] for one in api.http.get("/v1/samples").json()["items"]} == {5, 1000, 40_000}
     problem(api.http.delete(f"/v1/datasets/{dataset}"), 409, "in_use")
     assert api.http.delete(f"/v1/datasets/{dataset}?cascade=true").status_code == 204
     eventually(lambda: sorted(one["path"] for one in cluster.bucket.list().collect()) == ["FORMAT", "ID"])
