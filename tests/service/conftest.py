@@ -14,7 +14,7 @@ FILE = json.dumps({"rows": ROWS, "targets": TARGETS}).encode()
 ENDLESS = {"distribution": "frq^4", "method": "cftp_paper", "n": 10_000_000}
 #: A few seconds, in many parts.
 SLOW = {"distribution": "frq^2", "method": "cftp_paper", "n": 300_000}
-#: On pure noise, with long patterns and a deep grid, the first λ are quick and the last never come.
+#: On `noise(800, 60)` the first λ come at once and the last after a minute. On `noise()` the last never come.
 ENDLESS_FIT = {"max_length": 12, "lambda_min_ratio": 1e-5, "n_lambdas": 60, "cv": 0}
 
 

@@ -155,7 +155,7 @@ def test_a_fit_shows_its_rules_at_any_lambda_and_predicts(server, page):
 
 
 def test_a_running_fit_shows_progress_and_keeps_its_path_when_cancelled(server, page):
-    url = server.start("fits", dataset=server.upload(noise(500, 40)), seed=11, **ENDLESS_FIT)
+    url = server.start("fits", dataset=server.upload(noise(800, 60)), seed=11, **ENDLESS_FIT)
     page.goto(f"{server.url}/#{url.removeprefix('/v1')}")
     expect(page.get_by_text(re.compile(r"[1-9][\d.]*% done"))).to_be_visible()
     press(page, "Cancel")

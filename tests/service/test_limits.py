@@ -13,9 +13,18 @@ LIMITS |= {"max_spec_mb": 1, "max_waiting": 3, "time_limit": 900}
 
 
 @pytest.fixture(scope="module")
-def strict(tmp_path_factory):
+def strict_server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("data"), cache_mb=4, **LIMITS) as server:
         yield server
+
+
+@pytest.fixture
+def strict(strict_server):
+    """Whether a test passes or fails, the next finds no endless job in its way."""
+    yield strict_server
+    for dataset in strict_server.http.get("/v1/datasets").json()["items"]:
+        strict_server.http.delete(f"/v1/datasets/{dataset['id']}?cascade=true")
+    eventually(lambda: strict_server.metric("workers_idle") and not strict_server.metric('tasks_waiting{lane="long"}'))
 
 
 def test_the_limits_are_stated_and_held(strict):
@@ -52,35 +61,30 @@ def test_nesting_is_measured_without_parsing(value):
 
 def test_a_full_queue_answers_429_and_the_other_lane_goes_on(strict):
     dataset = strict.upload(noise())
-    urls = [strict.start("fits", dataset=dataset, **ENDLESS_FIT)]
-    urls += [
-        strict.post("fits", "respond-async", dataset=dataset, seed=k, **ENDLESS_FIT).headers["Location"]
-        for k in (1, 2, 3)
-    ]
+    strict.start("fits", dataset=dataset, **ENDLESS_FIT)
+    for seed in (1, 2, 3):
+        assert strict.post("fits", "respond-async", dataset=dataset, seed=seed, **ENDLESS_FIT).status_code == 202
     before, refused = strict.stored(), strict.post("fits", dataset=dataset, seed=4, **ENDLESS_FIT)
     problem(refused, 429, "queue_full")
     assert (refused.headers["Retry-After"], strict.stored()) == ("1", before)
     assert strict.post("fits", "respond-async", dataset=dataset, seed=3, **ENDLESS_FIT).status_code == 202
     assert strict.create("samples", dataset=dataset)["status"] == "succeeded"
-    for url in reversed(urls):
-        strict.http.delete(url)
 
 
 def test_a_small_but_slow_sample_gives_way_on_the_short_lane(strict):
     dataset = strict.upload(noise())
-    eventually(lambda: not strict.metric('tasks_waiting{lane="long"}'))
     fit = strict.start("fits", dataset=dataset, seed=9, **ENDLESS_FIT)
-    hard = {"distribution": "frq", "constraints": {"min_support": 90, "min_length": 6}, "n": 10_000}
-    slow = strict.start("samples", dataset=dataset, **hard)
+    # Minutes of work, since few proposals qualify. Yet each pattern stays far below the work limit.
+    hard = {"distribution": "frq", "constraints": {"min_support": 108, "min_length": 6, "max_length": 6}, "n": 10_000}
+    slow = strict.start("samples", dataset=dataset, seed=1, **hard)
     assert strict.create("samples", dataset=dataset)["status"] == "succeeded"
     assert (strict.answer(slow)["status"], strict.metric('tasks_waiting{lane="long"}')) == ("queued", 1)
     strict.http.delete(fit)
-    eventually(lambda: strict.answer(slow)["status"] != "queued")
-    strict.http.delete(slow)
+    eventually(lambda: strict.answer(slow)["status"] == "running")
 
 
 def test_cancelling_keeps_the_runner_warm(strict):
-    url = strict.start("samples", dataset=strict.upload(FILE), **ENDLESS | {"distribution": "frq^3", "n": 50_000})
+    url = strict.start("samples", dataset=strict.upload(FILE), **ENDLESS | {"n": 50_000})
     runners = strict.children("workers.runner")
     assert strict.http.post(f"{url}/cancel").json()["status"] == "cancelled"
     assert strict.children("workers.runner") == runners

@@ -64,7 +64,7 @@ def test_a_job_and_an_upload_outlive_the_process_that_is_killed_under_them(fragi
 
 def test_a_worker_that_was_taken_for_dead_cannot_spoil_the_result(tmp_path):
     with Server(tmp_path, workers=2) as server:
-        url = server.start("fits", dataset=server.upload(noise(500, 40)), time_limit=5, **ENDLESS_FIT)
+        url = server.start("fits", dataset=server.upload(noise(800, 60)), time_limit=5, **ENDLESS_FIT)
         eventually(lambda: server.answer(url)["progress"])
         [models] = tmp_path.glob("scratch/*/*/models.ndjson")
         [runner] = [one for one in server.children("workers.runner") if str(models) in str(one.open_files())]
@@ -119,6 +119,7 @@ def test_a_client_that_hangs_up_leaves_nothing_and_loses_nothing(fragile):
     assert not fragile.redis().keys("patternwell:call:*")
     with pytest.raises(httpx2.ReadTimeout):
         fragile.http.post("/v1/samples", json={"dataset": dataset, "seed": 9, **SLOW}, timeout=0.2)
+    eventually(lambda: 9 in [one["spec"]["seed"] for one in fragile.answer("/v1/samples")["items"]])
     assert fragile.post("samples", dataset=dataset, seed=9, **SLOW).status_code == 200
 
 
@@ -154,7 +155,7 @@ def test_a_full_disk_fails_jobs_but_keeps_results_and_lets_them_be_deleted(tmp_p
         failed = problem(server.post("samples", dataset=dataset, n=500_000), 507, "storage_full")
         assert server.answer(failed["instance"])["status"] == "failed"
         problem(server.http.post("/v1/datasets", content=b"a,b\n" * 2**21), 507, "storage_full")
-        running = server.start("fits", dataset=server.upload(noise(500, 40)), **ENDLESS_FIT)
+        running = server.start("fits", dataset=server.upload(noise(800, 60)), **ENDLESS_FIT)
         with suppress(OSError):
             filler.write_bytes(bytes(2**23))
         assert server.outcome(running)["error"]["code"] == "storage_full"
