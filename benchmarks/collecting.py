@@ -1,11 +1,12 @@
 """Short lists and closed sets, beside pysubgroup and PyFIM. Needs `pip install pysubgroup pyfim`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -68,17 +69,29 @@ def subgroups(data: Path) -> None:
         _describe("HTTP, with scores and rates", best(ask)[0], *shown)
 
 
+def _basket_files(data: Path) -> Iterator[Path]:
+    """The FIMI sets, then some tables and generated baskets in the same format."""
+    from benchmarks.catalogue import generated, public
+
+    yield from sorted((data / "fimi").iterdir())
+    with TemporaryDirectory() as folder:
+        for name, dataset in [*public(data.parent, "^(adult-train|anneal|letter|nursery)$"), *generated("baskets")]:
+            rows = np.split(dataset.indices, dataset.indptr[1:-1])
+            (file := Path(folder, f"{name}.dat")).write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+            yield file
+
+
 def closed(data: Path) -> None:
     """PyFIM has no top-k, so it is told the support of the k-th set. Its quickest miner counts."""
     import fim
 
     print_header("Data", "k", "PyFIM, ms", "Ours, ms", "Ratio", "From the file: PyFIM, ms", "Ours, ms", "Ratio")
-    for file in sorted((data / "fimi").iterdir()):
+    for file in _basket_files(data):
         reading, rows = best(lambda file=file: [line.split() for line in file.read_text().splitlines()], 3)
         dataset = read(file)
         for k in (paper_sample_size(dataset.info), 10_000):
             ours, found = best(lambda dataset=dataset, k=k: collect(replace(dataset), top_k_closed=k))
-            supports = found.table()["support"].to_list()
+            supports = found.patterns.table()["support"].to_list()
             options = {"target": "c", "supp": -supports[-1], "zmin": 2}
             theirs, sets = min(best(partial(miner, rows, **options), 3) for miner in (fim.eclat, fim.fpgrowth))
             # PyFIM leaves out the set that all rows hold.

@@ -2,34 +2,26 @@
 
 Closed sets form a tree under prefix-preserving closure extension (Uno, Asai, Uchida and Arimura, 2004), in which
 support falls along every edge. So a search that always takes the most frequent node meets them in order.
+
+Most children are too rare ever to be taken. Those below a *floor*, a guess at the k-th support, may be left out of the
+queue. One entry then stands for them, so a wrong guess only costs a second count.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.bits import list_bits, prefetch, resized, sort_run, unsigned
-from patternwell.collections.covers import cover, no_covers, rows_by_place, shared
+from patternwell.bits import resized, sort_run
+from patternwell.collections.counting import Counter, count, make_counter
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling.patterns import Patterns
 
-#: In the queue, in place of a rank: the root; and the children by items without a bitset, yet to be counted.
-_ROOT, _RARE = -1, -2
-#: Entries of `_Search.used`.
-_NODES, _ENTRIES, _FOUND, _LEVEL = range(4)
-
-
-class _Items(NamedTuple):
-    """Ranked from the rarest, so those without a bitset come first."""
-
-    by_rank: np.ndarray
-    ranks: np.ndarray
-    n_rare: int
-    rare_support: int  # the largest among those
-    counts: np.ndarray  # 0 between nodes, and below 0 for the node's own items
-    met: np.ndarray
+#: In the queue, in place of a rank: the root; and the children that were left out.
+_ROOT, _LEFT_OUT = -1, -2
+#: Entries of `_Search.state`. The floor is the highest support that `_QUOTA` entries have reached; `_ABOVE` have.
+_NODES, _ENTRIES, _FOUND, _LEVEL, _FLOOR, _ABOVE, _QUOTA = range(7)
 
 
 class _Search(NamedTuple):
@@ -37,147 +29,120 @@ class _Search(NamedTuple):
 
     indptr: np.ndarray  # of the nodes
     items: np.ndarray
-    cores: np.ndarray  # the rank of the item that made each node
+    origins: np.ndarray  # each node's parent, the rank that extended it, and its support
     heads: np.ndarray
-    entries: np.ndarray  # (the next entry, the parent, the rank to extend it by)
-    used: np.ndarray
+    tally: np.ndarray  # the entries that each support has had
+    entries: np.ndarray  # the next entry, the parent, and the rank to extend it by
+    path: np.ndarray  # the items that extended a node and its ancestors, which alone decide its rows
+    state: np.ndarray
 
 
 def top_k_closed(dataset: Dataset, k: int) -> Patterns:
     """By falling support. Which of several equally frequent sets make the cut depends on the data alone."""
-    index, n_items, longest = index_of(dataset), len(dataset.items), dataset.info.max_row_length
-    by_rank, rare = np.argsort(dataset.supports, kind="stable"), dataset.supports[index.bitset_of < 0]
-    items = _Items(
-        by_rank,
-        np.argsort(by_rank),
-        len(rare),
-        int(rare.max(initial=0)),
-        np.zeros(n_items, np.int32),
-        np.empty(n_items + 1, np.int32),
-    )
-    nodes, heads = k + n_items + 3, np.zeros(dataset.n_rows + 1, np.int32)
+    n_items, longest = len(dataset.items), dataset.info.max_row_length
     search = _Search(
-        np.zeros(nodes + 1, np.int64),
+        np.zeros(k + n_items + 4, np.int64),
         np.empty(8 * k + longest, np.int32),
-        np.empty(nodes, np.int64),
-        heads,
-        np.zeros((8 * k + n_items + 3, 3), np.int32),
-        np.array([1, 2, 0, dataset.n_rows]),
+        np.empty((k + n_items + 3, 3), np.int64),
+        np.zeros(dataset.n_rows + 1, np.int32),
+        np.zeros(dataset.n_rows + 1, np.int32),
+        np.zeros((8 * k + 2 * n_items + 4, 3), np.int32),
+        np.empty(longest, np.int32),
+        np.array([1, 1, 0, dataset.n_rows, 1, 0, 3 * k]),
     )
-    heads[-1], search.entries[1, 2] = 1, _ROOT
-    rows, bits, places = rows_by_place(index), no_covers(index, 1).bits[0], np.empty(dataset.n_rows, np.int32)
-    while not _search(index, items, search, k, longest, rows, bits, places):
-        search = search._replace(
-            **{
-                name: resized(array, 2 * len(array))
-                for name, array in (("items", search.items), ("entries", search.entries))
-            }
-        )
-    indptr = search.indptr[: search.used[_NODES] + 1]
+    _push(search, dataset.n_rows, 0, _ROOT)
+    counter = make_counter(dataset)
+    while not _search(index_of(dataset), counter, search, k):
+        items, entries = (resized(array, 2 * len(array)) for array in (search.items, search.entries))
+        search = search._replace(items=items, entries=entries)
+    indptr = search.indptr[: search.state[_NODES] + 1]
     return Patterns(dataset, indptr, search.items).take(np.flatnonzero(np.diff(indptr) > 1))
 
 
 @borrowing
-def _search(
-    index: Index,
-    items: _Items,
-    search: _Search,
-    k: int,
-    longest: int,
-    rows: np.ndarray,
-    bits: np.ndarray,
-    places: np.ndarray,
-) -> bool:
+def _search(index: Index, counter: Counter, search: _Search, k: int) -> bool:
     """False if it needs more room."""
-    used, counts, row_work = search.used, items.counts, 8 * len(index.indices) // len(places)
-    while used[_FOUND] < k and used[_LEVEL]:
-        entry, start = search.heads[used[_LEVEL]], search.indptr[used[_NODES]]
-        if not entry:
-            used[_LEVEL] -= 1
+    state, least = search.state, len(counter.ranks)
+    while state[_FOUND] < k and state[_LEVEL]:
+        level = state[_LEVEL]
+        if not search.heads[level]:
+            state[_LEVEL] -= 1
             continue
-        if start + longest > len(search.items) or used[_ENTRIES] + len(counts) >= len(search.entries):
+        if search.indptr[state[_NODES]] + len(search.path) > len(search.items):
             return False
-        search.heads[used[_LEVEL]], parent, core = search.entries[entry]
-        end, expanding = start, core == _RARE
-        for item in search.items[search.indptr[parent] : search.indptr[parent + 1]]:
-            search.items[end], end = item, end + 1
-        if core >= 0:
-            search.items[end], end = items.by_rank[core], end + 1
-        core, support = search.cores[parent] if expanding else core, cover(index, search.items[start:end], bits)
-        by_rows = (
-            expanding or support <= items.rare_support or support * row_work < (len(counts) - items.n_rare) * len(bits)
-        )
-        for item in search.items[start:end]:
-            counts[item] = -len(places) - 1
-        if by_rows:
-            met = items.met[: _count_rows(index, rows, places[: list_bits(bits, places, 0)], counts, items.met)]
-        else:
-            met = items.met[
-                : _count_bitsets(index, items.by_rank[items.n_rare :], core - items.n_rare, bits, counts, items.met)
-            ]
-        own = True  # else another branch reaches this set
-        for item in met:
-            if counts[item] == support:
-                search.items[end], end, own = item, end + 1, own and items.ranks[item] > core
-        if own and not expanding:
-            sort_run(search.items, start, end)
-            parent, used[_NODES], used[_FOUND] = used[_NODES], used[_NODES] + 1, used[_FOUND] + (end - start > 1)
-            search.indptr[parent + 1], search.cores[parent] = end, core
-            if not by_rows and core + 1 < items.n_rare:
-                _push(search, items.rare_support, parent, _RARE)
-        for item in met:
-            if (
-                own
-                and core < items.ranks[item] < (items.n_rare if expanding else len(counts))
-                and counts[item] < support
-            ):
-                _push(search, counts[item], parent, items.ranks[item])
-            counts[item] = 0
-        for item in search.items[start:end]:
-            counts[item] = 0
+        if state[_ENTRIES] + len(counter.ranks) >= len(search.entries):
+            return False
+        while least and counter.supports[least - 1] >= level:
+            least -= 1
+        _move_floor(search, level)
+        entry = search.entries[search.heads[level]]
+        search.heads[level] = entry[0]
+        _visit(index, counter, search, entry[1], entry[2], least)
     return True
 
 
 @inlined
-def _push(search: _Search, support: int, parent: int, rank: int) -> None:
-    entry = search.entries[search.used[_ENTRIES]]
-    entry[0], entry[1], entry[2] = search.heads[support], parent, rank
-    search.heads[support], search.used[_ENTRIES] = search.used[_ENTRIES], search.used[_ENTRIES] + 1
-
-
-@borrowing
-def _count_rows(index: Index, rows: np.ndarray, places: np.ndarray, counts: np.ndarray, met: np.ndarray) -> int:
-    """Count all items of some rows, and list those that were met."""
-    n_met = 0
-    for at, place in enumerate(places):
-        places[at] = rows[unsigned(place)]
-        prefetch(index.indices, index.indptr[unsigned(places[at])])
-    for row in places:
-        for item in index.indices[index.indptr[unsigned(row)] : index.indptr[unsigned(row + 1)]]:
-            counts[unsigned(item)] += 1
-            if counts[unsigned(item)] == 1:
-                met[unsigned(n_met)], n_met = item, n_met + 1
-    return n_met
-
-
-@borrowing
-def _count_bitsets(
-    index: Index, items: np.ndarray, core: int, bits: np.ndarray, counts: np.ndarray, met: np.ndarray
-) -> int:
-    """The same for items with bitsets. Those before the core matter only if all rows hold one, which ends it."""
-    n_met = 0
-    for at, item in enumerate(items):
-        theirs = index.bitsets[index.bitset_of[item]]
-        if not counts[item] and (at > core or _within(bits, theirs)):
-            counts[item], met[n_met], n_met = shared(bits, theirs), item, n_met + 1
-            if at < core:
-                break
-    return n_met
+def _visit(index: Index, counter: Counter, search: _Search, parent: int, rank: int, least: int) -> None:
+    """Make the node that an entry stands for, unless another branch reaches its set, and queue its children."""
+    state, level = search.state, search.state[_LEVEL]
+    node, core, support = state[_NODES], rank, level
+    if rank == _LEFT_OUT:
+        node, core, support = parent, search.origins[parent, 1], search.origins[parent, 2]
+    else:
+        search.origins[node, 0], search.origins[node, 1], search.origins[node, 2] = parent, core, support
+    start = end = search.indptr[state[_NODES]]
+    for item in search.items[search.indptr[parent] : search.indptr[parent + 1]]:
+        search.items[end], end = item, end + 1
+    if rank >= 0:
+        search.items[end], end = counter.by_rank[rank], end + 1
+    n_met, floor = len(counter.ranks), state[_FLOOR]  # a new counter holds the root's counts
+    if core != _ROOT:
+        known = search.items[start:end]
+        for item in known:
+            counter.held[item] = True
+        path = search.path[: _trace(counter, search, node)]
+        n_met = count(index, counter, path, least, support, floor)
+        for item in known:
+            counter.held[item] = False
+    for at in range(n_met):
+        if counter.counts[at] == support:
+            if counter.ranks[counter.met[at]] < core:
+                return
+            search.items[end], end = counter.met[at], end + 1
+    if rank != _LEFT_OUT:
+        sort_run(search.items, start, end)
+        search.indptr[node + 1], state[_NODES], state[_FOUND] = end, node + 1, state[_FOUND] + (end - start > 1)
+    for at in range(n_met):
+        if counter.ranks[counter.met[at]] > core and floor <= counter.counts[at] <= min(support - 1, level):
+            _push(search, counter.counts[at], node, counter.ranks[counter.met[at]])
+    if floor > 1:
+        _push(search, floor - 1, node, _LEFT_OUT)
 
 
 @inlined
-def _within(bits: np.ndarray, theirs: np.ndarray) -> bool:
-    w = 0
-    while w < len(bits) and not bits[w] & ~theirs[w]:
-        w += 1
-    return w == len(bits)
+def _trace(counter: Counter, search: _Search, node: int) -> int:
+    length = 0
+    while search.origins[node, 1] != _ROOT:
+        search.path[length], length = counter.by_rank[search.origins[node, 1]], length + 1
+        node = search.origins[node, 0]
+    return length
+
+
+@inlined
+def _push(search: _Search, support: int, parent: int, rank: int) -> None:
+    state = search.state
+    entry = search.entries[state[_ENTRIES]]
+    entry[0], entry[1], entry[2] = search.heads[support], parent, rank
+    search.heads[support], state[_ENTRIES] = state[_ENTRIES], state[_ENTRIES] + 1
+    if rank >= 0:
+        search.tally[support] += 1
+        state[_ABOVE] += support >= state[_FLOOR]
+
+
+@inlined
+def _move_floor(search: _Search, level: int) -> None:
+    state = search.state
+    if level < state[_FLOOR]:  # the guess was too high
+        state[_FLOOR], state[_ABOVE], state[_QUOTA] = 1, search.tally.sum(), 2 * max(state[_QUOTA], state[_ABOVE])
+    while state[_FLOOR] < level and state[_ABOVE] - search.tally[state[_FLOOR]] >= state[_QUOTA]:
+        state[_ABOVE], state[_FLOOR] = state[_ABOVE] - search.tally[state[_FLOOR]], state[_FLOOR] + 1

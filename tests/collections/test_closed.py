@@ -35,3 +35,18 @@ def test_so_they_are_where_most_items_have_no_bitset(seed, k):
 def test_rows_of_one_item_have_none():
     with pytest.raises(EmptyCollection, match="two items"):
         collect(Dataset.from_rows([["a"], ["b"]]), top_k_closed=3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_so_they_are_where_rare_items_come_together_and_most_children_repeat_a_set(seed):
+    """Repeats make the guess at the k-th support too high."""
+    rng = random.Random(seed)
+    bundles = [{f"i{rng.randrange(60)}" for _ in range(rng.randint(1, 9))} for _ in range(25)]
+    weights = [1 / (at + 1) ** 2 for at in range(25)]
+    rows = [set().union(*rng.choices(bundles, weights, k=rng.randint(1, 3))) for _ in range(800)]
+    for k in (1, 3, 10, 30, 100, 300):
+        check(rows, k)
+
+
+def test_so_they_are_where_one_rare_item_is_far_rarer_than_another():
+    check([["a"]] * 3000 + [["r"]] * 40 + [["v", "r"], ["v", "a"]], 99)
