@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.bits import ZERO
 from patternwell.collections.covers import covers_of, intersect, remove, shared
-from patternwell.data.index import class_supports, index_of
+from patternwell.data.index import BLOCK, class_supports, index_of
 from patternwell.jit import borrowing, inlined, kernel
 from patternwell.sampling.patterns import Patterns
 
@@ -39,7 +38,7 @@ class _Coder(NamedTuple):
     supports: np.ndarray
     item_spelling: np.ndarray
     others: tuple[float, float, float]  # `_terms` of the items in no candidate
-    left: np.ndarray  # the holders that no entry has covered yet
+    left: np.ndarray  # the block's holders that no entry has covered yet
     touched: np.ndarray
     rows: np.ndarray
     usages: np.ndarray
@@ -57,7 +56,7 @@ def krimp(candidates: Patterns) -> CodeTable:
     holders, own = covers_of(index, np.arange(len(used) + 1), used)
     spelling = np.diff(np.cumulative_sum(standard[table.items], include_initial=True)[table.indptr])
     rest = _terms(np.delete(dataset.supports, used), np.delete(standard, used))
-    scratch = np.empty_like(holders), np.zeros(len(used), bool), np.empty(holders.shape[1], np.uint64)
+    scratch = np.empty_like(holders[:, :BLOCK]), np.zeros(len(used), bool), np.empty(BLOCK, np.uint64)
     coder = _Coder(
         table.indptr,
         items,
@@ -105,28 +104,44 @@ def _select(coder: _Coder, candidates: np.ndarray) -> np.ndarray:
 
 @borrowing
 def _encode(coder: _Coder, table: np.ndarray) -> float:
-    """Cover all rows at once, entry by entry. Sets the usages, and returns the total bits."""
-    coder.touched[:] = False
+    """Sets the usages, and returns the total bits."""
+    for entry in table:
+        coder.usages[entry] = 0
+    for start in range(0, coder.holders.shape[1], BLOCK):
+        _cover_block(coder, table, start)
     for item, support in enumerate(coder.supports):
         coder.item_usages[item] = support
     total, entries, bits = coder.others
     for entry in table:
-        pattern = coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]
-        coder.rows[:] = ~ZERO
-        for item in pattern:
-            if not coder.touched[item]:
-                intersect(coder.holders[item], coder.holders[item], coder.left[item])
-                coder.touched[item] = True
-            intersect(coder.rows, coder.left[item], coder.rows)
-        usage = coder.usages[entry] = shared(coder.rows, coder.rows)
+        usage = coder.usages[entry]
         if usage:
-            for item in pattern:
-                remove(coder.left[item], coder.rows)
+            for item in coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]:
                 coder.item_usages[item] -= usage
             total, entries, bits = total + usage, entries + 1, bits + _own_bits(usage, coder.spelling[entry])
     singles = _terms(coder.item_usages, coder.item_spelling)
     total, entries, bits = total + singles[0], entries + singles[1], bits + singles[2]
     return bits + (total + entries) * math.log2(total) if total else 0.0
+
+
+@inlined
+def _cover_block(coder: _Coder, table: np.ndarray, start: int) -> None:
+    """Cover a block of rows at once, entry by entry. What is left of them stays in the processor's cache."""
+    rows = coder.rows[: min(BLOCK, coder.holders.shape[1] - start)]
+    coder.touched[:] = False
+    for entry in table:
+        pattern = coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]
+        for item in pattern:
+            if not coder.touched[item]:
+                holders, coder.touched[item] = coder.holders[item, start:], True
+                intersect(holders, holders, coder.left[item, : len(rows)])
+        intersect(coder.left[pattern[0]], coder.left[pattern[1]], rows)
+        for item in pattern[2:]:
+            intersect(rows, coder.left[item], rows)
+        usage = shared(rows, rows)
+        if usage:
+            coder.usages[entry] += usage
+            for item in pattern:
+                remove(coder.left[item, : len(rows)], rows)
 
 
 @inlined

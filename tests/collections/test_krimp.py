@@ -47,6 +47,14 @@ def test_the_table_is_that_of_a_plain_krimp_and_its_cover_is_lossless(rows):
         assert selected.table()["usage"].to_list() == [usages[pattern] for pattern in selected]
 
 
+def test_usages_add_up_over_the_blocks_of_many_rows():
+    times = {"abc": 30_001, "abd": 9_000, "cde": 25_000, "ae": 7_003, "b": 11}
+    rows = [list(row) for row, count in times.items() for _ in range(count)]
+    found = collect(Dataset.from_rows(rows), [["a", "b", "c"], ["a", "b"], ["d", "e"], ["a", "e"]])
+    usages = {"".join(items): usage for items, usage, _ in found.code_table().rows()}
+    assert usages == {"abc": 30_001, "ab": 9_000, "de": 25_000, "ae": 7_003, "c": 25_000, "d": 9_000, "b": 11}
+
+
 def test_patterns_that_compress_nothing_are_an_empty_collection():
     dataset = Dataset.from_rows([["a", "b"], *[["a"], ["b"]] * 9])
     assert collect(dataset, [["a", "b"]]).compression_ratio == 1
