@@ -1,7 +1,6 @@
 """The jobs of the command line, in this process or on a server. A terminal gets a table, and a pipe gets data."""
 
 import csv
-import io
 import re
 import sys
 import tempfile
@@ -136,11 +135,11 @@ def _write_tables(tables: Iterable[Any], format: str) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         for part, table in enumerate(tables):
-            output.write(table, format, piece := io.BytesIO(), first=part == 0)
+            piece = output.as_bytes(table, format, first=part == 0)
             if format == "parquet":
-                Path(folder, parts.part_name(part)).write_bytes(piece.getbuffer())
+                Path(folder, parts.part_name(part)).write_bytes(piece)
             else:
-                sys.stdout.buffer.write(piece.getbuffer())
+                sys.stdout.buffer.write(piece)
         if format == "parquet":
             output.join_parquet(sorted(Path(folder).iterdir()), sys.stdout.buffer)
 

@@ -166,7 +166,7 @@ class Service:
                 return self.bucket.fetch(key, folder / "copy").open("rb")
 
         try:
-            return await self.read(self.bucket.open, key) if self.bucket.local else await asyncio.to_thread(opened)
+            return self.bucket.open(key) if self.bucket.local else await asyncio.to_thread(opened)
         finally:
             self.drop(key)
 

@@ -1,6 +1,7 @@
 """Recovery: whatever the blob store shows as open, and Redis knows nothing of, is queued again."""
 
 from patternwell.store.jobs import REFUSAL_SECONDS, Jobs
+from patternwell.store.records import if_open
 from workers.logs import log
 from workers.queue import Queue
 
@@ -18,7 +19,7 @@ def reconcile(jobs: Jobs, queue: Queue) -> None:
         if not lost:
             continue
         record = jobs.blobs.read(run.kind, run.id)
-        if record and record.run == run.name and not record.ended:
+        if record and if_open(record, run):
             if jobs.board.lost([run.name])[0]:  # its worker may have renewed its lease meanwhile
                 log.warning("job_requeued", job=run.id, kind=run.kind, request_id=record.request_id)
                 queue.send_again(run, record.lane)

@@ -1,7 +1,6 @@
 """Compile every kernel, or load it from the disk cache, before a runner reports ready."""
 
 import fcntl
-import io
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,7 +26,7 @@ def warm_sampling() -> None:
     mixture = {"mixture": [{"distribution": "dscr*frq^2"}, {"distribution": "rare*frq"}]}
     table = sample(dataset, mixture, n=3000, seed=0, constraints={"include": ["1"]}, normaliser=True).table()
     for format in ("ndjson", "csv"):
-        output.write(table, format, io.BytesIO())
+        output.as_bytes(table, format)
     sample(dataset, "frq^2", n=1, method="enumerate", constraints={"min_support": 3})
     sample(dataset, "frq^2", n=1, method="counted")
     problem = Sampler(dataset, {"distribution": "frq^2"}).sources[0].problem

@@ -87,16 +87,13 @@ class Client:
 
     def predictions(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> list[dict[str, Any]]:
         """As the API gives them."""
-        return orjson.loads(self._send(f"/v1/fits/{_id(fit)}/predictions", rows, None, {"model": model}).content)[
-            "predictions"
-        ]
+        response = self._send(f"/v1/fits/{_id(fit)}/predictions", rows, None, {"model": model})
+        return orjson.loads(response.content)["predictions"]
 
     def replay(self, stream: Resource | str, offset: int = 0, limit: int | None = None) -> Iterator[dict[str, Any]]:
         """A stream's patterns from a position on, by default without end. A broken range resumes where it broke."""
         end, size = MAX_SAFE_INTEGER + 1 if limit is None else offset + limit, _FIRST_RANGE
-        largest = min(
-            _LARGEST_RANGE, orjson.loads(self._connection.request("GET", "/v1/limits").content)["max_sample_size"]
-        )
+        largest = min(_LARGEST_RANGE, self._connection.get_json("/v1/limits")["max_sample_size"])
         wait, path = self._connection.patience(), f"/v1/streams/{_id(stream)}/patterns"
         while (start := offset) < end:
             query = {"format": "ndjson", "offset": offset, "limit": min(size, largest, end - offset)}
@@ -127,9 +124,7 @@ class Client:
 
     def get(self, kind: str, id: str) -> Resource:
         """A resource as it is now. `kind` is as in the URL, such as `fits`."""
-        return Resource(
-            self._connection, kind, orjson.loads(self._connection.request("GET", f"/v1/{kind}/{id}").content)
-        )
+        return Resource(self._connection, kind, self._connection.get_json(f"/v1/{kind}/{id}"))
 
     def all(self, kind: str) -> list[Resource]:
         """The resources of a kind, newest first."""
@@ -165,7 +160,7 @@ class Client:
         with bars.progress_bar(kind[:-1], self._progress and response.status_code == 202) as show:
             while job["status"] in ("queued", "running"):
                 show(job["progress"])
-                job.update(orjson.loads(self._connection.request("GET", job.url, headers=self._waiting).content))
+                job.update(self._connection.get_json(job.url, headers=self._waiting))
         if job["error"] and not job.get("partial"):
             raise from_problem(job["error"])
         return job

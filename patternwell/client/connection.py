@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import httpx2
+import orjson
 
 from patternwell.errors import InvalidSpec, PatternwellError, QueueFull, Unavailable, from_problem
 
@@ -58,6 +59,9 @@ class Connection:
 
     def request(self, method: str, path: str, **options: Any) -> httpx2.Response:
         return self.retrying(lambda: self.once(method, path, **options))
+
+    def get_json(self, path: str, **options: Any) -> Any:
+        return orjson.loads(self.request("GET", path, **options).content)
 
     def once(self, method: str, path: str, **options: Any) -> httpx2.Response:
         with self.opened(method, path, **options) as response:

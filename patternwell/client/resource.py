@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from patternwell.client.connection import Connection
 from patternwell.errors import InvalidSpec
 
@@ -59,6 +57,6 @@ class Resource(dict[str, Any]):
 def all_pages(connection: Connection, path: str | None) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     while path:
-        page = orjson.loads(connection.request("GET", path).content)
+        page = connection.get_json(path)
         found, path = found + page["items"], page["next"]
     return found

@@ -66,7 +66,7 @@ def _alike(opened: Opened, spec: ReadSpec, like: Dataset, notes: list[str]) -> D
         return replace(read_libsvm(opened.text, spec, notes, like.columns), target=target)
     if not (table := opened.table):
         raise InvalidFile(f"These rows are {opened.format}, and the first dataset's are a table's.")
-    used = [column.name for column in like.columns if column.type not in ("ignored", "target")]
+    used = [column.name for column in like.columns if column.gives_items]
     if spec.target is None and like.target and match_name(like.target.name, table.frame.columns):
         spec = spec.model_copy(update={"target": like.target.name})
     dataset = encode_new(table, like.columns, used, spec.missing, keyed=opened.format == "json")[0]

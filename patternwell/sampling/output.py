@@ -25,6 +25,11 @@ def write(table: pl.DataFrame, format: str, file: IO[bytes], first: bool = True)
         table.write_ipc(file, compression="lz4")
 
 
+def as_bytes(table: pl.DataFrame, format: str, first: bool = True) -> bytes:
+    write(table, format, buffer := io.BytesIO(), first)
+    return buffer.getvalue()
+
+
 def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
     pl.scan_ipc(pieces, glob=False).sink_parquet(file, row_group_size=2**16)
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Seed, Spec
 from patternwell.specs.datasets import DatasetInfo, require_itemsets
+from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 
 #: Part of every collection's id. Whatever changes the collection that a spec gives needs a new version.
 COLLECTION_VERSION = 1
@@ -61,7 +62,7 @@ class CollectionSpec(Spec):
 class OutlierSpec(Spec):
     """The frequent pattern outlier factor of each row, estimated from a `frq` sample."""
 
-    n: int = Field(100_000, ge=1, le=10_000_000)
+    n: int = Field(100_000, ge=1, le=MAX_SAMPLE_SIZE)
     """The patterns to draw. Four times as many halve the error."""
     seed: Seed = 0
     """The sample's seed."""

@@ -30,6 +30,10 @@ class Column(Spec):
     parts: list[str] | None = None
     """The parts of a date that give items."""
 
+    @property
+    def gives_items(self) -> bool:
+        return self.type not in ("ignored", "target")
+
 
 class Condition(Spec):
     """What a row must satisfy: `column` equals `value`, or lies from `min` up to but not including `max`."""

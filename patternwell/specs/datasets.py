@@ -172,7 +172,7 @@ def unlike_columns(own: DatasetInfo, other: DatasetInfo) -> list[str]:
     """The columns of one dataset whose items do not mean the same in another."""
 
     def meanings(info: DatasetInfo) -> dict[str, Any]:
-        used = (column for column in info.columns if column.type not in ("ignored", "target"))
+        used = (column for column in info.columns if column.gives_items)
         return {column.name: (column.type, column.cuts, column.thresholds, column.parts) for column in used}
 
     theirs = meanings(other)

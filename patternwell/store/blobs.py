@@ -21,7 +21,7 @@ from patternwell.errors import PatternwellError
 from patternwell.store.bucket import Bucket
 from patternwell.store.folder import Folder
 from patternwell.store.migration import from_format_1
-from patternwell.store.records import Kind, Record, Run, record_key
+from patternwell.store.records import Kind, Record, Run, if_open, record_key
 from patternwell.store.scratch import Scratch
 
 FORMAT_VERSION = 2
@@ -120,7 +120,7 @@ class Blobs:
 
     def settle(self, run: Run, record: Record | None) -> None:
         """Tidy up after a run, given the job's record as it now stands. Repeating it does no harm."""
-        if record and record.run == run.name and not record.ended:
+        if if_open(record, run):
             return
         if not (record and record.files_run == run):
             self.bucket.clear(run.folder)

@@ -20,7 +20,7 @@ MAX_ATTEMPTS = 3
 TIMEOUT_SECONDS = 5
 #: A worker is ready for its lanes. One that serves the long lane and holds none of its tasks is also `idle`.
 Role = Lane | Literal["idle"]
-_DAY = 86_400
+EXPIRY_SECONDS = 86_400
 #: A call is dropped once its caller has not asked after it for this long.
 _WANTED_SECONDS = 8
 _PICKED, _ENDED, _STORE = f"{PREFIX}picked", f"{PREFIX}ended", f"{PREFIX}store"
@@ -29,7 +29,7 @@ _NOW = "local time = redis.call('time') local now = time[1] + time[2] / 1e6"
 _ADMIT = f"""{_NOW}
 if tonumber(ARGV[2]) > 0 and redis.call('llen', KEYS[2]) >= tonumber(ARGV[2]) then return 0 end
 redis.call('hset', KEYS[1], 'sent', now, 'queue', KEYS[2])
-redis.call('expire', KEYS[1], {_DAY})
+redis.call('expire', KEYS[1], {EXPIRY_SECONDS})
 if ARGV[1] ~= '' then redis.call('set', KEYS[3], ARGV[1], 'ex', {_WANTED_SECONDS}) end
 return 1
 """
@@ -39,7 +39,7 @@ local sent = redis.call('hmget', KEYS[2], 'sent', 'queue')
 if sent[1] then redis.call('hset', KEYS[3], sent[2], sent[1]) end
 local attempt = redis.call('hincrby', KEYS[2], 'attempts', 1)
 redis.call('hdel', KEYS[2], 'sent', 'progress')
-redis.call('expire', KEYS[2], {_DAY})
+redis.call('expire', KEYS[2], {EXPIRY_SECONDS})
 redis.call('set', KEYS[1], attempt, 'px', {LEASE_MS})
 return attempt
 """

@@ -15,7 +15,7 @@ from patternwell.store.blobs import Blobs
 from patternwell.store.board import Board
 from patternwell.store.cache import Cache
 from patternwell.store.parts import stream_spec
-from patternwell.store.records import Kind, Record, Run
+from patternwell.store.records import Kind, Record, Run, if_open
 
 #: A job that fails with one of these leaves only its error, for a while, for those who poll.
 REFUSALS = {error.code for error in (AmbiguousFile, InvalidFile, InvalidSpec, TooLarge)}
@@ -59,7 +59,7 @@ class Jobs:
 
     def current(self, run: Run) -> Record | None:
         """The stored record, if this run of the job is still open."""
-        return _if_open(self.blobs.read(run.kind, run.id), run)
+        return if_open(self.blobs.read(run.kind, run.id), run)
 
     def submit(
         self, record: Record, send: Callable[[Record], None], max_waiting: int, uploads: Path | None = None
@@ -111,7 +111,7 @@ class Jobs:
             return
         if self.board.held(record.run):
             cancelling = record.model_copy(update={"cancelling": True})
-            self.blobs.change(kind, id, lambda known: _if_open(known, record.job) and cancelling)
+            self.blobs.change(kind, id, lambda known: if_open(known, record.job) and cancelling)
         else:
             self.end(record, {}, CANCELLED)
 
@@ -162,7 +162,7 @@ class Jobs:
             )
             with suppress(NotFound):
                 self._create(stream)
-        before, after = self.blobs.change(run.kind, run.id, lambda known: _if_open(known, run) and ended)
+        before, after = self.blobs.change(run.kind, run.id, lambda known: if_open(known, run) and ended)
         for one in filter(None, (run, replaced)):
             self.blobs.settle(one, after or before)
 
@@ -213,10 +213,6 @@ class Jobs:
 
 def _stands(record: Record) -> bool:
     return record.status in ("queued", "succeeded")
-
-
-def _if_open(record: Record | None, run: Run) -> Record | None:
-    return record if record and record.run == run.name and not record.ended else None
 
 
 def _refusal(kind: Kind, id: str) -> str:

@@ -100,3 +100,8 @@ class Record(BaseModel):
     @property
     def url(self) -> str:
         return f"/v1/{self.kind}/{self.id}"
+
+
+def if_open(record: Record | None, run: Run) -> Record | None:
+    """The record, if it is that run's and has not ended."""
+    return record if record and record.run == run.name and not record.ended else None

@@ -6,9 +6,7 @@ from typing import Any
 import orjson
 from redis import RedisError
 
-from patternwell.store.board import Board, shares
-
-_EXPIRY_SECONDS = 86_400
+from patternwell.store.board import EXPIRY_SECONDS, Board, shares
 
 
 class Shares:
@@ -18,13 +16,13 @@ class Shares:
     def next_number(self) -> int | None:
         """0 for the first who asks, then 1, and so on."""
         with suppress(RedisError):
-            return self._redis.pipeline().hincrby(self._key, "next").expire(self._key, _EXPIRY_SECONDS).execute()[0] - 1
+            return self._redis.pipeline().hincrby(self._key, "next").expire(self._key, EXPIRY_SECONDS).execute()[0] - 1
         return None
 
     def put(self, share: str, result: Any) -> None:
         with suppress(RedisError):
             writes = self._redis.pipeline().hset(self._key, share, orjson.dumps(result))
-            writes.expire(self._key, _EXPIRY_SECONDS).execute()
+            writes.expire(self._key, EXPIRY_SECONDS).execute()
 
     def get(self, share: str) -> Any:
         with suppress(RedisError):

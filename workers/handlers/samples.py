@@ -8,7 +8,7 @@ from patternwell.sampling.measures import with_conditions
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
 from workers.handlers.context import Context
-from workers.handlers.tables import as_bytes, stored_table
+from workers.handlers.tables import stored_table
 from workers.queue import BODY
 
 
@@ -37,7 +37,7 @@ def draw_sample(context: Context, job: dict[str, Any]) -> dict[str, Any]:
 def draw_parts(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     """A helper's share of a sample: one part after another, as long as there are any."""
     for part in _unclaimed(context, call["n_parts"]):
-        context.shares.put(f"part {part}", _store_part(context, call["spec"], part))
+        _store_part(context, call["spec"], part)
     return {}
 
 
@@ -58,7 +58,7 @@ def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
     else:
         spec = context.jobs.stream_spec(call["id"])
         table = context.shelf.sampler(spec).draw(take, seed=spec["seed"], offset=part * call["size"] + skip).table()
-    return context.answer(as_bytes(table, call["format"], call["first"]))
+    return context.answer(output.as_bytes(table, call["format"], call["first"]))
 
 
 def join_parquet(context: Context, call: dict[str, Any]) -> dict[str, Any]:
@@ -80,7 +80,6 @@ def _draw_with_help(context: Context, spec: dict[str, Any], n_parts: int) -> int
         if part not in steps:  # a Redis that was wiped counts from 0 again
             context.report(part / n_parts)
             steps[part] = _store_part(context, spec, part)
-            context.shares.put(f"part {part}", steps[part])  # for the next attempt, should this one die
     for part in sorted(set(range(n_parts)) - steps.keys()):
         helped = context.shares.get(f"part {part}")
         steps[part] = _store_part(context, spec, part) if helped is None else helped
@@ -95,10 +94,11 @@ def _unclaimed(context: Context, n_parts: int) -> Iterator[int]:
 def _store_part(context: Context, spec: dict[str, Any], part: int) -> int:
     lines, steps = _draw_part(context.shelf.sampler(spec), spec, part)
     context.jobs.blobs.bucket.put(f"{context.run.folder}/{parts.part_name(part)}", lines)
+    context.shares.put(f"part {part}", steps)  # for the job's owner, and for its next attempt
     return steps
 
 
 def _draw_part(sampler: Sampler, spec: dict[str, Any], part: int) -> tuple[bytes, int]:
     size = parts.part_size(sampler.dataset.info)
     patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
-    return as_bytes(patterns.table(), "ndjson"), patterns.steps
+    return output.as_bytes(patterns.table(), "ndjson"), patterns.steps

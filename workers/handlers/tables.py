@@ -1,6 +1,5 @@
 """Results that are tables. NDJSON parts let the API send pages by itself, and other formats are made from Arrow."""
 
-import io
 from typing import Any
 
 import polars as pl
@@ -12,15 +11,10 @@ from workers.handlers.context import Context
 _TABLE, _PART_SIZE = "table.arrow", 2**15
 
 
-def as_bytes(table: pl.DataFrame, format: str, first: bool = True) -> bytes:
-    output.write(table, format, buffer := io.BytesIO(), first)
-    return buffer.getvalue()
-
-
 def store_table(context: Context, table: pl.DataFrame) -> dict[str, Any]:
     table.write_ipc(context.folder / _TABLE)
     for part, rows in enumerate(table.iter_slices(_PART_SIZE)):
-        (context.folder / parts.part_name(part)).write_bytes(as_bytes(rows, "ndjson"))
+        (context.folder / parts.part_name(part)).write_bytes(output.as_bytes(rows, "ndjson"))
     return {"n": len(table), "part_size": _PART_SIZE}
 
 

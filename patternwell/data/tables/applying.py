@@ -39,7 +39,7 @@ def encode_new(
     groups, missing = [], defaultdict(list)
     for column in columns:
         absent = np.ones(table.frame.height, bool)
-        if column.type not in ("ignored", "target") and (source := sources.get(column.name)):
+        if column.gives_items and (source := sources.get(column.name)):
             values: Values
             if readings := numeric.get(column.name):
                 values = readings[choose_mark(table, source, readings, mark or column.decimal)].to_numpy(writable=True)
