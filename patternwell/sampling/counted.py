@@ -16,15 +16,16 @@ from patternwell.data.index import BLOCK, Index, count_support, index_of
 from patternwell.errors import WorkLimit
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import heavy, wide
+from patternwell.sampling.draw import Request
 from patternwell.sampling.problem import loosening, min_rows
 from patternwell.sampling.randomness import pattern_key, seek, spot, uniform
-from patternwell.sampling.source import PATTERN_WORK, Arrays, PlanCache, no_pattern, plan_key
+from patternwell.sampling.source import PATTERN_WORK, SLICE_WORK, Arrays, PlanCache, no_pattern, plan_key
 from patternwell.specs.sampling import Part
 
 _MAX_HEAVY_ENTRIES = 2**24
 #: What the proposals of light patterns may weigh, beside the heavy ones.
 _LIGHT_SHARE = 1 / 32
-_SLICE = 256
+_PROPOSAL_WORK = 200
 
 
 class Split(NamedTuple):
@@ -64,21 +65,18 @@ class Counted:
 
     def draw(self, seed: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         split = self._prepared()
-        drawn, steps = np.full((len(positions), split.patterns.shape[1]), -1, np.int32), 0
+        drawn, done, steps = np.full((len(positions), split.patterns.shape[1]), -1, np.int32), 0, 0
         counts, block = np.empty(len(self._index.class_words) - 1, np.int64), np.empty(BLOCK, np.uint64)
-        for at in range(0, len(positions), _SLICE):
-            some, random = slice(at, at + _SLICE), np.zeros(2, np.uint64)
-            if (
-                taken := _draw(
-                    split, self._light, self._index, int(seed), positions[some], drawn[some], random, counts, block
-                )
-            ) < 0:
+        while done < len(positions):
+            request, random = Request(int(seed), positions[done:], PATTERN_WORK, SLICE_WORK), np.zeros(2, np.uint64)
+            count, taken = _draw(split, self._light, self._index, request, drawn[done:], random, counts, block)
+            if not count:
                 raise WorkLimit(
                     "A pattern was not found within the work limit: nearly every proposal is turned down. "
                     f"Loosen {loosening(self.part.constraints)}, or set a small max_length.",
                     param="constraints",
                 )
-            steps += taken
+            done, steps = done + count, steps + taken
         return np.cumulative_sum((drawn >= 0).sum(axis=1), include_initial=True), drawn[drawn >= 0], steps
 
     def _prepared(self) -> Split:
@@ -145,18 +143,19 @@ def _draw(
     split: Split,
     light: _Light,
     index: Index,
-    seed: int,
-    positions: np.ndarray,
+    request: Request,
     drawn: np.ndarray,
     random: np.ndarray,
     counts: np.ndarray,
     block: np.ndarray,
-) -> int:
-    """Returns the number of proposals, or -1 past the work limit."""
-    steps = 0
-    for at, position in enumerate(positions):
+) -> tuple[int, int]:
+    """Returns how many were drawn, or 0 if one met its work limit, and the number of proposals."""
+    steps = spent = 0
+    for at, position in enumerate(request.positions):
+        if spent > request.slice_work:
+            return at, steps
         pattern, work, length = drawn[at], 0, 0
-        seek(random, pattern_key(seed, position), 1)
+        seek(random, pattern_key(request.seed, position), 1)
         while not length:
             choice, steps = np.searchsorted(split.running, uniform(random) * split.running[-1], side="right"), steps + 1
             if choice < len(split.patterns):
@@ -167,12 +166,12 @@ def _draw(
             row_length, length = split.lengths[choice - len(split.patterns)]
             _propose(light, index, row_length, pattern[:length], random)
             if light.power > 1 or light.min_support > 1:
-                work += 200 + count_support(index, pattern[:length], counts, block)
+                work += _PROPOSAL_WORK + count_support(index, pattern[:length], counts, block)
                 length *= uniform(random) < _acceptance(light, counts.sum(), split.threshold[0])
-            if work > PATTERN_WORK:
-                return -1
-        pattern[length:] = -1
-    return steps
+            if work > request.pattern_work:
+                return 0, steps
+        pattern[length:], spent = -1, spent + _PROPOSAL_WORK + work
+    return len(request.positions), steps
 
 
 @inlined

@@ -38,7 +38,8 @@ class Request(NamedTuple):
     seed: int
     positions: np.ndarray  # in the stream
     pattern_work: int  # give up on a pattern after this much
-    slice_work: int  # return between patterns after this much
+    slice_work: int  # return between blocks after this much
+    block_work: int = 2**62  # cut a block short once its finished patterns have taken this much
 
 
 class Desk(NamedTuple):
@@ -93,10 +94,10 @@ def draw(
         for at, chain in enumerate(desk.chains[:size]):
             chain.key[0], chain.key[1] = pattern_key(request.seed, request.positions[done + at])
             chain.steps = chain.attempts = chain.depth = chain.length = chain.work = chain.thinning = 0
-        _draw_block(problem, plan, index, size, request.pattern_work, desk)
+        _draw_block(problem, plan, index, size, request, desk)
         for at, chain in enumerate(desk.chains[:size]):
             if not chain.length:
-                return done, True
+                return done, chain.work + chain.thinning > request.pattern_work
             out = items[ends[done] :]
             for k in range(chain.length):
                 out[k] = desk.patterns[at, k]
@@ -108,14 +109,14 @@ def draw(
 
 
 @borrowing
-def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, max_work: int, desk: Desk) -> None:
-    """Ends early if the first unfinished chain has passed `max_work`."""
-    window, waiting, started = desk.window, 0, 0
+def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, request: Request, desk: Desk) -> None:
+    """Ends early if the first unfinished chain has passed its work limit, or the finished ones the block's."""
+    window, waiting, started, finished_work, max_work = desk.window, 0, 0, 0, request.pattern_work
     while True:
         while waiting < _WINDOW and started < size:
             window[waiting], waiting, started = started, waiting + 1, started + 1
         first = desk.chains[window[0]]
-        if not waiting or first.work + first.thinning > max_work:
+        if not waiting or first.work + first.thinning > max_work or (window[0] and finished_work > request.block_work):
             return
         sharing = 1 if first.work + first.thinning > min(_LONG_WORK, max_work >> 6) else waiting
         turns = min(_WINDOW // sharing, 2 + first.steps)
@@ -132,6 +133,7 @@ def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, max_work:
                     break
                 _advance(problem, plan, index, window[at], desk)
             window[left], left = window[at], left + (not chain.length)
+            finished_work += chain.work + chain.thinning if chain.length else 0
         waiting = left
 
 

@@ -21,7 +21,8 @@ from patternwell.specs.sampling import SAMPLER_VERSION, Part
 
 #: A pattern that takes more work than this ends the request. It is never skipped: that would bias the stream.
 PATTERN_WORK = 2**31
-_SLICE_WORK = 2**27
+#: A kernel heeds no signal, so it returns after about this much. No pattern depends on where it pauses.
+SLICE_WORK = 2**27
 _NO_ROWS = Dataset((), np.zeros(1, np.int64), np.zeros(0, np.int32))
 
 
@@ -84,7 +85,7 @@ class Source:
                     larger = np.empty(int(ends[done] / done * n * 1.1) + len(desk.chains) * longest, np.int32)
                     larger[: ends[done]] = items[: ends[done]]
                     items = larger
-                request = Request(int(seed), positions[done:stop], PATTERN_WORK, _SLICE_WORK)
+                request = Request(int(seed), positions[done:stop], PATTERN_WORK, SLICE_WORK, SLICE_WORK)
                 count, gave_up = draw(self.problem, self.plan(level), self.index, request, ends[done:], items, desk)
                 done += count
                 if gave_up:

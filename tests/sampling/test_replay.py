@@ -1,4 +1,5 @@
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -6,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patternwell import Dataset, Sampler, sample
+from patternwell.errors import WorkLimit
+from patternwell.sampling import counted, source
 from patternwell.sampling.planner import LEVELS
 from patternwell.sampling.randomness import philox
 
 RNG = random.Random(1)
 ROWS = [[f"i{k}" for k in range(25) if RNG.random() < 0.8 - k / 40] for _ in range(400)]
-DATASET = Dataset.from_rows(ROWS)
+DATASET, SHORT_ROWS = Dataset.from_rows(ROWS), Dataset.from_rows([row[:10] for row in ROWS])
 SPEC = {"distribution": {"mixture": [{"distribution": "frq^3"}, {"distribution": "rare*frq"}]}}
 N = LEVELS[-1].start + 500
 
@@ -38,6 +41,43 @@ def test_cached_plans_give_the_same_stream_without_being_built_again(whole):
     second = Sampler(DATASET, SPEC, cache)
     assert list(second.draw(N, seed=5)) == whole
     assert second.plans_built == 0
+
+
+@pytest.mark.parametrize(
+    ("method", "module", "kernel"),
+    [("cftp", source, "draw"), ("cftp_paper", source, "draw"), ("counted", counted, "_draw")],
+)
+def test_kernels_pause_by_work_within_a_block_and_the_stream_stays_the_same(monkeypatch, method, module, kernel):
+    sampler = Sampler(SHORT_ROWS, {"distribution": "frq^3", "method": method})
+    unbroken, real, counts = sampler.draw(250, seed=5), getattr(module, kernel), []
+
+    def counting(*arguments):
+        counts.append((result := real(*arguments))[0])
+        return result
+
+    monkeypatch.setattr(module, kernel, counting)
+    monkeypatch.setattr(module, "SLICE_WORK", 2000)
+    paused = sampler.draw(250, seed=5)
+    assert (list(paused), paused.steps) == (list(unbroken), unbroken.steps)
+    assert 0 < min(counts) <= max(counts) < 250
+
+
+@pytest.mark.parametrize("slice_work", [100, source.SLICE_WORK])
+@pytest.mark.parametrize(("method", "module"), [("cftp_paper", source), ("counted", counted)])
+def test_a_pattern_past_the_work_limit_ends_the_request_wherever_kernels_pause(monkeypatch, method, module, slice_work):
+    sampler = Sampler(SHORT_ROWS, {"distribution": "frq^3", "method": method})
+    unlimited = list(sampler.draw(400, seed=5))
+    monkeypatch.setattr(module, "SLICE_WORK", slice_work)
+    monkeypatch.setattr(module, "PATTERN_WORK", 100 if method == "counted" else 5000)
+
+    def in_reach(n, offset=0):
+        with suppress(WorkLimit):
+            return list(sampler.draw(n, seed=5, offset=offset)) == unlimited[offset : offset + n]
+        return None
+
+    first = next(at for at in range(400) if in_reach(1, at) is None)
+    assert first > 0
+    assert (in_reach(first), in_reach(first + 1), in_reach(400)) == (True, None, None)
 
 
 def test_the_order_of_items_within_rows_does_not_matter(whole):
