@@ -39,7 +39,9 @@ class Request(NamedTuple):
     positions: np.ndarray  # in the stream
     pattern_work: int  # give up on a pattern after this much
     slice_work: int  # return between blocks after this much
-    block_work: int = 2**62  # cut a block short once its finished patterns have taken this much
+    #: Cut a block short once its finished patterns have taken this much. The planner's pilot must not: where it
+    #: stops decides the plan, and so the stream.
+    block_work: int = 2**62
 
 
 class Desk(NamedTuple):
@@ -77,6 +79,11 @@ def max_length(problem: Problem) -> int:
     return problem.prior.longest + len(problem.required)
 
 
+@inlined
+def _spent(chain: Any) -> int:
+    return chain.work + chain.thinning
+
+
 @borrowing
 def draw(
     problem: Problem, plan: Plan, index: Index, request: Request, ends: np.ndarray, items: np.ndarray, desk: Desk
@@ -97,7 +104,7 @@ def draw(
         _draw_block(problem, plan, index, size, request, desk)
         for at, chain in enumerate(desk.chains[:size]):
             if not chain.length:
-                return done, chain.work + chain.thinning > request.pattern_work
+                return done, _spent(chain) > request.pattern_work
             out = items[ends[done] :]
             for k in range(chain.length):
                 out[k] = desk.patterns[at, k]
@@ -116,9 +123,9 @@ def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, request: 
         while waiting < _WINDOW and started < size:
             window[waiting], waiting, started = started, waiting + 1, started + 1
         first = desk.chains[window[0]]
-        if not waiting or first.work + first.thinning > max_work or (window[0] and finished_work > request.block_work):
+        if not waiting or _spent(first) > max_work or (window[0] and finished_work > request.block_work):
             return
-        sharing = 1 if first.work + first.thinning > min(_LONG_WORK, max_work >> 6) else waiting
+        sharing = 1 if _spent(first) > min(_LONG_WORK, max_work >> 6) else waiting
         turns = min(_WINDOW // sharing, 2 + first.steps)
         for at in range(sharing):
             chain = desk.chains[window[at]]
@@ -129,11 +136,11 @@ def _draw_block(problem: Problem, plan: Plan, index: Index, size: int, request: 
         for at in range(waiting):
             chain = desk.chains[window[at]]
             for _ in range(turns if at < sharing else 0):
-                if chain.length or chain.work + chain.thinning > max_work:
+                if chain.length or _spent(chain) > max_work:
                     break
                 _advance(problem, plan, index, window[at], desk)
             window[left], left = window[at], left + (not chain.length)
-            finished_work += chain.work + chain.thinning if chain.length else 0
+            finished_work += _spent(chain) if chain.length else 0
         waiting = left
 
 
