@@ -1,1 +1,1 @@
-"""HTTP and the command line. The API process computes nothing and parses no upload."""
+"""The ways in from outside Python: HTTP and the command line."""

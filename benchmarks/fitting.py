@@ -147,7 +147,7 @@ def http(workloads: list[Workload], shared: Path) -> None:
 
 def boosting(workloads: list[Workload], shared: Path) -> None:
     from benchmarks.explicit import Boosting
-    from patternwell.lasso import losses
+    from patternwell import losses
     from patternwell.lasso.languages import LANGUAGES
     from patternwell.lasso.path import Path as Pruning
     from patternwell.specs.fits import FitSpec

@@ -22,7 +22,7 @@ from benchmarks.common import arguments, print_header, print_row
 from tests.service.conftest import FILE, noise
 from tests.service.server import Server, eventually
 
-VICTIMS = {"a runner": "workers.runner", "a worker": "workers.worker", "the API": "app.api", "Redis": "-server"}
+VICTIMS = {"a runner": "workers.runner", "a worker": "workers.worker", "the API": "app.http.api", "Redis": "-server"}
 SAMPLES = [{"n": 50}, {"n": 5000}, {"n": 60_000, "distribution": "frq^2", "method": "cftp_paper"}]
 FIT, FIT_FILE = {"max_length": 4, "lambda_min_ratio": 0.3, "n_lambdas": 20}, noise(800, 40)
 

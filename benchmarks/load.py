@@ -126,7 +126,7 @@ def soak(data) -> None:
             metrics = dict(line.rsplit(" ", 1) for line in http.get("/metrics").text.splitlines())
             if round % 4 == 0:
                 done = float(metrics['patternwell_jobs_ended_total{kind="samples",status="succeeded"}'])
-                sizes = map(_resident, ("-server", "workers.runner", "workers.worker", "app.api"))
+                sizes = map(_resident, ("-server", "workers.runner", "workers.worker", "app.http.api"))
                 print_row(round, done, float(metrics["patternwell_cache_bytes"]) / 2**20, *sizes)
             for id in ids if round % 2 else ():
                 http.delete(f"/v1/datasets/{id}?cascade=true")

@@ -11,12 +11,11 @@ import numpy as np
 
 from benchmarks.catalogue import commonest_class, generated, public
 from benchmarks.common import arguments, print_header, print_row, timed
-from patternwell import Dataset, PatternwellError, Sampler
+from patternwell import Dataset, PatternwellError, Sampler, wide
 from patternwell.errors import MemoryLimit
-from patternwell.sampling import wide
-from patternwell.sampling.draw import Request, draw, make_desk, max_length
-from patternwell.sampling.step1 import step_work
-from patternwell.sampling.tables import total_bound
+from patternwell.sampling.draw.rejection import Request, draw, make_desk, max_length
+from patternwell.sampling.draw.step1 import step_work
+from patternwell.sampling.plan.tables import total_bound
 from patternwell.specs.distributions import NAMED
 from patternwell.specs.sampling import paper_sample_size
 from workers.warmup import warm_sampling

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from patternwell.data.dataset import Dataset as Dataset
     from patternwell.data.reading import read as read
     from patternwell.errors import PatternwellError as PatternwellError
-    from patternwell.lasso.fitting import Fit as Fit
-    from patternwell.lasso.fitting import fit as fit
-    from patternwell.lasso.model import Model as Model
-    from patternwell.sampling.measures import measure as measure
+    from patternwell.models.fitting import Fit as Fit
+    from patternwell.models.fitting import fit as fit
+    from patternwell.models.model import Model as Model
+    from patternwell.patterns.measures import measure as measure
     from patternwell.sampling.sampler import Sampler as Sampler
     from patternwell.sampling.sampler import sample as sample
 
@@ -27,12 +27,12 @@ _HOMES = {
     "collect": "patternwell.collections.collection",
     "outliers": "patternwell.collections.outliers",
     "Dataset": "patternwell.data.dataset",
-    "Fit": "patternwell.lasso.fitting",
-    "Model": "patternwell.lasso.model",
+    "Fit": "patternwell.models.fitting",
+    "Model": "patternwell.models.model",
     "PatternwellError": "patternwell.errors",
-    "fit": "patternwell.lasso.fitting",
+    "fit": "patternwell.models.fitting",
     "Sampler": "patternwell.sampling.sampler",
-    "measure": "patternwell.sampling.measures",
+    "measure": "patternwell.patterns.measures",
     "read": "patternwell.data.reading",
     "sample": "patternwell.sampling.sampler",
 }

@@ -9,10 +9,10 @@ from random import Random
 import orjson
 
 from patternwell import collect, fit, outliers, read, sample
-from patternwell.sampling import output
-from patternwell.sampling.anchors import anchored
+from patternwell.patterns import output
+from patternwell.sampling.plan.anchors import anchored
+from patternwell.sampling.plan.tree import single_cell
 from patternwell.sampling.sampler import Sampler
-from patternwell.sampling.tree import single_cell
 
 
 def _toy_rows() -> bytes:

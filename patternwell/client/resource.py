@@ -9,7 +9,7 @@ from patternwell.errors import InvalidSpec
 if TYPE_CHECKING:
     import polars as pl
 
-    from patternwell.lasso.model import Model
+    from patternwell.models.model import Model
 
 
 class Resource(dict[str, Any]):
@@ -46,7 +46,7 @@ class Resource(dict[str, Any]):
 
     def model(self, k: int | str = "selected") -> "Model":
         """One of a fit's models, which predicts in this process."""
-        from patternwell.lasso.model import Model
+        from patternwell.models.model import Model
 
         return Model.load(self._connection.request("GET", f"{self.url}/models/{k}").content)
 

@@ -16,7 +16,7 @@ from patternwell.collections.counting import Counter, count, make_counter
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing, inlined
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.patterns import Patterns
 
 #: In the queue, in place of a rank: the root; and the children that were left out.
 _ROOT, _LEFT_OUT = -1, -2

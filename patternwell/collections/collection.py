@@ -10,7 +10,6 @@ import polars as pl
 
 from patternwell.collections import selection
 from patternwell.collections.closed import top_k_closed
-from patternwell.collections.covers import Covers, covers_of
 from patternwell.collections.features import covers_by_name, features, known_patterns
 from patternwell.collections.gain import gains, score
 from patternwell.collections.krimp import CodeTable, krimp
@@ -19,8 +18,9 @@ from patternwell.collections.refine import refine
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import index_of
 from patternwell.errors import EmptyCollection, InvalidSpec, TooLarge
-from patternwell.sampling.measures import measure
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.covers import Covers, covers_of
+from patternwell.patterns.measures import measure
+from patternwell.patterns.patterns import Patterns
 from patternwell.specs.collections import MAX_CANDIDATES, CollectionSpec, has_classes
 from patternwell.specs.datasets import require_same_encoding
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from patternwell.bits import ONE, bit, contains, lowest_bit, prefetch, unsigned
-from patternwell.collections.covers import intersect, no_covers, rows_by_place, shared
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing, inlined
+from patternwell.patterns.covers import intersect, no_covers, rows_by_place, shared
 
 #: An item that is missing from one of a pattern's first few rows is not in all of them.
 _FEW = 4

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patternwell.collections.covers import Covers, covers_of, listed, rows_by_place
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import index_of
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.covers import Covers, covers_of, listed, rows_by_place
+from patternwell.patterns.patterns import Patterns
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

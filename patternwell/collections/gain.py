@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from patternwell.collections.covers import Covers, nearest, shared
 from patternwell.data.index import Index
 from patternwell.jit import borrowing, inlined, kernel
+from patternwell.patterns.covers import Covers, nearest, shared
 
 
 @inlined

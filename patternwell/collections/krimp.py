@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.collections.covers import covers_of, intersect, remove, shared
 from patternwell.data.index import BLOCK, class_supports, index_of
 from patternwell.jit import borrowing, inlined, kernel
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.covers import covers_of, intersect, remove, shared
+from patternwell.patterns.patterns import Patterns
 
 
 class CodeTable(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from patternwell.bits import list_bits, unsigned
-from patternwell.collections.covers import cover, no_covers
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing
+from patternwell.patterns.covers import cover, no_covers
 from patternwell.sampling.sampler import Sampler
 from patternwell.specs.collections import OutlierSpec
 

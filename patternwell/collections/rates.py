@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from patternwell.collections.covers import Covers
 from patternwell.collections.gain import gains
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import index_of
+from patternwell.patterns.covers import Covers
 from patternwell.specs.collections import has_classes
 
 _Z = 1.959963984540054  # for 95%

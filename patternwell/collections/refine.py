@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.collections.covers import Covers, cover, covers_of, intersect, nearest, no_covers, remove, shared
 from patternwell.collections.gain import gain_within, gains
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing, kernel
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.covers import Covers, cover, covers_of, intersect, nearest, no_covers, remove, shared
+from patternwell.patterns.patterns import Patterns
 from patternwell.sampling.problem import min_rows
 
 _MAX_STEPS = 100

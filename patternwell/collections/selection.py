@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 
 from patternwell.bits import list_bits, unsigned
-from patternwell.collections.covers import Covers, distance
 from patternwell.jit import kernel
+from patternwell.patterns.covers import Covers, distance
 
 
 @kernel

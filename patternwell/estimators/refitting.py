@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from patternwell.data.dataset import Dataset
-from patternwell.lasso.model import Model
+from patternwell.models.model import Model
 
 _RIDGE, _BLOCK, _MAX_SWAP_ROUNDS = 1.0, 2**14, 5
 

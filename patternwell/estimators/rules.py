@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from patternwell.data.dataset import Dataset
 from patternwell.estimators.base import PatternEstimator, labelled
 from patternwell.estimators.refitting import refitted
-from patternwell.lasso.fitting import DEFAULT_CACHE_MB, Fit
-from patternwell.lasso.model import Model
+from patternwell.models.fitting import DEFAULT_CACHE_MB, Fit
+from patternwell.models.model import Model
 from patternwell.specs.fits import FitSpec
 
 #: The path ends early once it has too many terms, or so many λ in a row have not validated better.

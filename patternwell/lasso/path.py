@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternwell import losses
 from patternwell.errors import NotConverged
 from patternwell.lasso import columns as working
-from patternwell.lasso import losses, solver
+from patternwell.lasso import solver
 from patternwell.lasso.languages.interface import Tree
 from patternwell.lasso.rule import Search
-from patternwell.lasso.simd import aligned
 from patternwell.lasso.solver import ACTIVE, Objective, State
+from patternwell.simd import aligned
 
 #: Patterns that score above this now are likely to be active at the next λ, so a walk collects them too.
 _PROMISING = 0.85

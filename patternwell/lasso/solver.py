@@ -13,8 +13,8 @@ from patternwell.bits import ZERO, bit, popcount
 from patternwell.jit import borrowing, inlined, reordering
 from patternwell.lasso import factor
 from patternwell.lasso.factor import dot
-from patternwell.lasso.losses import LOGISTIC, SQUARED, differentiate
-from patternwell.lasso.simd import masked_sum, spread
+from patternwell.losses import LOGISTIC, SQUARED, differentiate
+from patternwell.simd import masked_sum, spread
 
 SOLVED, OUT_OF_ROOM, STALLED = range(3)
 #: Entries of `State.counts`.

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternwell import wide
 from patternwell.jit import borrowing
-from patternwell.sampling import wide
-from patternwell.sampling.draw import portion_support
-from patternwell.sampling.patterns import Patterns
-from patternwell.sampling.planner import LEVELS
+from patternwell.patterns.patterns import Patterns
+from patternwell.sampling.draw.rejection import portion_support
+from patternwell.sampling.methods.source import Source
+from patternwell.sampling.plan.planner import LEVELS
 from patternwell.sampling.problem import item_weights, min_rows, portions_of
-from patternwell.sampling.source import Source
 
 #: These draws are apart from every stream, so the estimate is the same for all seeds.
 _SEED, _DRAWS = 2**62 + 1, LEVELS[1].start

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternwell import wide
 from patternwell.bits import popcount
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import taken_runs
 from patternwell.errors import EmptyDistribution
 from patternwell.jit import borrowing
-from patternwell.sampling import weights, wide
-from patternwell.sampling.eclat import LONGEST_CAP, longest_in_all
+from patternwell.sampling import weights
+from patternwell.sampling.plan.eclat import LONGEST_CAP, longest_in_all
 from patternwell.sampling.rows import Rows, pack
 from patternwell.specs import distributions
 from patternwell.specs.distributions import Constraints, Factor

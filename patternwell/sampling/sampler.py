@@ -9,11 +9,11 @@ import numpy as np
 from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
-from patternwell.sampling.counted import Counted
-from patternwell.sampling.patterns import Patterns
+from patternwell.patterns.patterns import Patterns
+from patternwell.sampling.draw.randomness import pattern_key, seek, uniform
+from patternwell.sampling.methods.counted import Counted
+from patternwell.sampling.methods.source import PlanCache, Source
 from patternwell.sampling.probability import Normaliser, estimate, log_probabilities
-from patternwell.sampling.randomness import pattern_key, seek, uniform
-from patternwell.sampling.source import PlanCache, Source
 from patternwell.specs.base import MAX_SAFE_INTEGER
 from patternwell.specs.sampling import DistributionSpec, SampleSpec
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from patternwell.bits import list_bits
 from patternwell.jit import inlined, kernel
-from patternwell.sampling.wide import NOTHING, UNIT, Wide, add, load, scaled, store, times
+from patternwell.wide import NOTHING, UNIT, Wide, add, load, scaled, store, times
 
 #: Kinds of prior. Under the first two, a set's weight depends on its size alone.
 UNIFORM, LENGTH, SUM, PRODUCT = range(4)

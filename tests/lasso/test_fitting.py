@@ -6,7 +6,7 @@ import pytest
 
 from patternwell import Dataset, Model, fit
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.lasso.validation import deal
+from patternwell.models.validation import deal
 from tests.lasso.oracle import LOSSES, loss_and_slope, random_problem
 
 ROWS, SIGNS = random_problem("logistic", n_rows=120)

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patternwell import Dataset
-from patternwell.lasso import columns, losses
+from patternwell import Dataset, losses
+from patternwell.lasso import columns
 from patternwell.lasso.languages.itemsets import ItemsetTree
 from patternwell.lasso.rule import Search, prunes_subtree, screens_node
 from patternwell.specs.fits import FitSpec

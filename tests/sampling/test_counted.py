@@ -4,7 +4,7 @@ import pytest
 
 from patternwell import Sampler, sample
 from patternwell.errors import EmptyDistribution, InvalidSpec
-from patternwell.sampling import counted
+from patternwell.sampling.methods import counted
 from patternwell.specs.sampling import StreamSpec
 from tests.sampling.oracle import ALPHA, dense, p_value, sparse
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from patternwell import Dataset, Sampler, sample
 from patternwell.errors import EmptyDistribution
-from patternwell.sampling.anchors import anchored
-from patternwell.sampling.tables import Budget, tabulated
-from patternwell.sampling.tree import Tree, single_cell
+from patternwell.sampling.plan.anchors import anchored
+from patternwell.sampling.plan.tables import Budget, tabulated
+from patternwell.sampling.plan.tree import Tree, single_cell
 from tests.sampling.oracle import ALPHA, PAPER_NAMES, Oracle, dense, p_value, sparse
 
 DENSE, SPARSE = dense(), sparse()

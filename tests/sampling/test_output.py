@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patternwell import read, sample
-from patternwell.sampling import output
+from patternwell.patterns import output
 
 names = st.lists(st.sampled_from(['},{"index":', "\\", '"', "é", "\u2028", "a"]), min_size=1).map("x".join)
 

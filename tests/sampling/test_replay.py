@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from patternwell import Dataset, Sampler, sample
 from patternwell.errors import WorkLimit
-from patternwell.sampling import counted, source
-from patternwell.sampling.planner import LEVELS
-from patternwell.sampling.randomness import philox
+from patternwell.sampling.draw.randomness import philox
+from patternwell.sampling.methods import counted, source
+from patternwell.sampling.plan.planner import LEVELS
 
 RNG = random.Random(1)
 ROWS = [[f"i{k}" for k in range(25) if RNG.random() < 0.8 - k / 40] for _ in range(400)]

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patternwell import Dataset, measure, sample
+from patternwell import Dataset, measure, sample, wide
 from patternwell.errors import EmptyDistribution, InvalidSpec, MemoryLimit
-from patternwell.sampling import wide
 from patternwell.specs.sampling import SampleSpec, paper_sample_size
 from tests.sampling.oracle import dense, sparse
 

@@ -28,7 +28,7 @@ def environment(**settings):
     return inherited | {f"PATTERNWELL_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-COMMAND = [sys.executable, "-P", "-m", "app.cli"]
+COMMAND = [sys.executable, "-P", "-m", "app.cli.main"]
 
 
 class Process:
@@ -103,7 +103,7 @@ class Server(Process):
         eventually(lambda: self.answer("/readyz"))
 
     def redis(self):
-        variables = self.children("app.api")[0].environ()
+        variables = self.children("app.http.api")[0].environ()
         return Redis.from_url(variables["PATTERNWELL_REDIS_URL"])
 
     def stored(self):

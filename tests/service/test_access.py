@@ -9,7 +9,7 @@ import pytest
 import yaml
 from fastapi.testclient import TestClient
 
-from app.api import create_app
+from app.http.api import create_app
 from patternwell.store.records import Kind
 from tests.service.conftest import FILE
 from tests.service.server import COMMAND, Server, environment, problem
@@ -115,7 +115,7 @@ def test_a_pickle_in_redis_is_not_loaded(server, tmp_path):
     np.savez(archive := io.BytesIO(), weights=np.array([trap]))
     for key in redis.keys(f"patternwell:cache:{spec['dataset']}:*"):
         redis.set(key, archive.getvalue())
-    url = server.children("app.api")[0].environ()["PATTERNWELL_REDIS_URL"]
+    url = server.children("app.http.api")[0].environ()["PATTERNWELL_REDIS_URL"]
     make_celery(url).send_task(RUN_CALL, [trap], queue="patternwell.short", serializer="pickle")
     server.kill_runners()
     assert server.create("samples", n=8, **spec)["patterns"] == patterns[:8]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.bodies import depth
+from app.http.bodies import depth
 from tests.service.conftest import ENDLESS, ENDLESS_FIT, FILE, noise
 from tests.service.server import Server, eventually, problem
 

@@ -11,7 +11,7 @@ import pytest
 from obstore.store import S3Store
 
 import patternwell
-from app.embedded import answers, find_server, private_socket
+from app.serve.embedded import answers, find_server, private_socket
 from tests.service.conftest import FILE, ROWS, SLOW, noise
 from tests.service.server import Process, Server, eventually, problem
 

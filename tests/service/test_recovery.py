@@ -43,7 +43,7 @@ def half_uploads(server):
     return list(server.data_dir.glob("scratch/*/*/file"))
 
 
-@pytest.mark.parametrize("victim", ["workers.runner", "workers.worker short long", "app.api", "-server", ""])
+@pytest.mark.parametrize("victim", ["workers.runner", "workers.worker short long", "app.http.api", "-server", ""])
 def test_a_job_and_an_upload_outlive_the_process_that_is_killed_under_them(fragile, expected, victim):
     eventually(lambda: fragile.answer("/readyz"))
     before = fragile.stored()

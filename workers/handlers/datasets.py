@@ -8,7 +8,7 @@ import orjson
 from patternwell.data import archive
 from patternwell.data.dataset import Dataset
 from patternwell.data.reading import read
-from patternwell.sampling.measures import measure
+from patternwell.patterns.measures import measure
 from patternwell.specs.datasets import ReadSpec, unlike_columns
 from patternwell.store.copies import DATASET_FILE
 from patternwell.store.records import Run

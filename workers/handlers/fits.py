@@ -5,8 +5,8 @@ from typing import Any
 
 import orjson
 
-from patternwell.lasso.fitting import Fit
-from patternwell.lasso.model import Model
+from patternwell.models.fitting import Fit
+from patternwell.models.model import Model
 from patternwell.specs.fits import FitSpec
 from patternwell.store import fit_files
 from workers.handlers.context import Context

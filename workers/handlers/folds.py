@@ -8,8 +8,8 @@ from typing import Any
 
 from redis import RedisError
 
-from patternwell.lasso.fitting import Fit, folds_of
-from patternwell.lasso.validation import Tally
+from patternwell.models.fitting import Fit, folds_of
+from patternwell.models.validation import Tally
 from patternwell.specs.fits import FitSpec
 from workers.handlers.context import Context
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from patternwell.sampling import output
-from patternwell.sampling.measures import with_conditions
+from patternwell.patterns import output
+from patternwell.patterns.measures import with_conditions
 from patternwell.sampling.sampler import Sampler
 from patternwell.store import parts
 from workers.handlers.context import Context

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from patternwell.sampling import output
+from patternwell.patterns import output
 from patternwell.store import parts
 from workers.handlers.context import Context
 

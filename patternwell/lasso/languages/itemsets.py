@@ -15,7 +15,7 @@ from patternwell.jit import borrowing, inlined
 from patternwell.lasso.columns import USED, Columns, level, offer, set_rows, wanted
 from patternwell.lasso.languages.interface import Description
 from patternwell.lasso.rule import MARGIN, Search, prunes_subtree
-from patternwell.lasso.simd import masked_sum, spread
+from patternwell.simd import masked_sum, spread
 from patternwell.specs.fits import FitSpec
 
 #: Sums of θ are taken in float32, this many rows at a time, so each is within `_SLACK` of its true value.

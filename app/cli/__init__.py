@@ -1,0 +1,1 @@
+"""The `patternwell` command and its output on a terminal."""

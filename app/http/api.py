@@ -1,0 +1,100 @@
+"""The FastAPI application, and the process that serves it: `python -m app.http.api SOCKET_DESCRIPTOR`."""
+
+import asyncio
+import gc
+import math
+import socket
+import sys
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import cast
+
+import uvicorn
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.security import HTTPBearer
+
+from app.http import dashboard, problems
+from app.http.access import Gate
+from app.http.routes import (
+    collections,
+    datasets,
+    distributions,
+    fits,
+    health,
+    measures,
+    models,
+    outliers,
+    samples,
+    streams,
+)
+from app.http.service import LOOK_SECONDS, Service
+from app.http.telemetry import Telemetry
+from workers.logs import configure_logs
+from workers.settings import Settings
+
+_DESCRIPTION = """Find patterns in data without listing them all.
+
+Upload a file as a **dataset**. Then draw a **sample** of itemsets, exactly and replayably, or open a **stream**.
+Make a **collection** to turn a sample into a short list, or score rows as **outliers**.
+Or **fit** a LASSO path over all its patterns, and predict from it.
+
+A POST waits up to 10 s and answers with the finished resource, or else with 202 and `Location`.
+"""
+_EXPOSED_HEADERS = ["Location", "Retry-After", "X-Request-Id", "WWW-Authenticate"]
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32 if settings.store_url else 4))
+        app.state.service = Service(settings)
+        relay = asyncio.create_task(app.state.service.relay_events())
+        yield
+        relay.cancel()
+
+    app = FastAPI(
+        title="Patternwell",
+        version=version("patternwell"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        responses={"4XX": {"model": problems.Problem}},
+    )
+    describe = app.openapi
+    app.openapi = lambda: problems.document(describe())  # type: ignore[method-assign]
+    # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
+    keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keyed else []
+    for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits, models):
+        app.include_router(routes.router, dependencies=keyed)
+    app.include_router(health.router)
+    dashboard.install(app)
+    problems.install(app)
+    app.add_middleware(Gate, settings=settings)
+    if settings.cors_origins:
+        app.add_middleware(CORSMiddleware, settings.cors_origins, ["*"], ["*"], expose_headers=_EXPOSED_HEADERS)
+    app.add_middleware(Telemetry)
+    return app
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        cast(FastAPI, self.config.app).state.service.draining = True
+        await super().shutdown(sockets)
+
+
+def main(descriptor: int) -> None:
+    settings = Settings()
+    configure_logs("api", settings.log_level)
+    drain = math.ceil(settings.drain_seconds) + LOOK_SECONDS
+    config = uvicorn.Config(
+        create_app(settings), log_config=None, access_log=False, proxy_headers=False, timeout_graceful_shutdown=drain
+    )
+    gc.freeze()
+    _Server(config).run([socket.socket(fileno=descriptor)])
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

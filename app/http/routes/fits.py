@@ -1,0 +1,80 @@
+"""/v1/fits"""
+
+from fastapi import Response
+from pydantic import Field
+
+from app.http.models import Job, OnDataset
+from app.http.resources import Prefer, Resources
+from app.http.service import Served
+from patternwell.specs.base import Spec
+from patternwell.specs.fits import FitSpec
+from patternwell.store.records import content_id
+
+
+class FitRequest(FitSpec, OnDataset):
+    """Only `dataset` is required. It must have a target."""
+
+
+class Scores(Spec):
+    cv_loss: float | None = None
+    """The mean loss of a held-out row."""
+    cv_loss_error: float | None = None
+    """Its standard error over the folds."""
+    cv_rmse: float | None = None
+    """The held-out root mean squared error, under `squared`."""
+    cv_accuracy: float | None = None
+    """The share of held-out rows that get the right class, under the other losses."""
+
+
+class Point(Scores):
+    l1: float = Field(alias="lambda", examples=[12.5])
+    """The weight of the penalty."""
+    objective: float
+    """Σ loss + λ‖w‖₁ + (l2/2)‖w‖²."""
+    gap: float = Field(examples=[3e-10])
+    """The relative duality gap over all patterns. Rounding can leave it just below 0."""
+    n_active: int
+    """The number of terms."""
+    intercept: float
+    """The score of a row that matches no term."""
+
+
+class FitDiagnostics(Spec):
+    nodes_visited: int
+    """Nodes of the pattern tree that the rule was applied to, in all walks on the full data."""
+    tree_walks: int
+    """The number of those walks."""
+
+
+class FitResource(Job):
+    """A LASSO path over all patterns."""
+
+    partial: bool
+    """True if the fit was cut short. Its path and models are certified all the same."""
+    lambda_max: float
+    """The smallest λ whose model has no terms."""
+    selected: int | None
+    """The model with the least `cv_loss` within `max_terms`. Without `cv`, the last within `max_terms`, if set."""
+    empty_model: Scores | None
+    """The validation scores of the model with no terms, to hold the others against."""
+    diagnostics: FitDiagnostics
+    """How the search went."""
+    path: list[Point]
+    """One point for each λ."""
+
+
+fits = Resources("fits", FitResource)
+router = fits.router
+
+
+@router.post("", status_code=201, response_model=FitResource, responses=fits.accepted)
+async def fit_a_path(request: FitRequest, service: Served, prefer: Prefer = "") -> Response:
+    """Fit a model for each λ, certified over all patterns, and select one by cross-validation."""
+    spec = request.resolved(await service.read(service.jobs.dataset_info, request.dataset)).job_spec()
+    service.within(
+        "max_grid_size", "lambdas" if spec["lambdas"] else "n_lambdas", spec["n_lambdas"] or len(spec["lambdas"])
+    )
+    return await fits.create(service, fits.record(service, request, content_id("fit", spec), spec, "long"), prefer)
+
+
+fits.add_common_routes()

@@ -1,0 +1,1 @@
+"""Starting and keeping the service's processes and the embedded Redis."""

@@ -1,0 +1,1 @@
+"""Fits and their models: validation, prediction, SQL and pictures."""

@@ -1,0 +1,1 @@
+"""Pattern languages, and sets of patterns with their measures."""
