@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patternwell.data.limits import check_size
-from patternwell.data.names import clean, number_items, occurrences, taken_runs, tidy_rows
+from patternwell.data.names import number_items, occurrences, taken_runs, tidy_rows
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column, condition_text
 from patternwell.specs.datasets import DatasetInfo, Kind, require_itemsets
+from patternwell.specs.names import clean
 
 
 @dataclass(frozen=True, eq=False, repr=False)

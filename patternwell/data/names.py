@@ -1,20 +1,12 @@
 """From the names and codes that a reader found to a dataset's canonical numbering."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from patternwell.bits import ZERO, bit, list_bits, sort_run, unsigned
 from patternwell.jit import borrowing, kernel
-
-#: Non-breaking and zero-width spaces, and the full-width forms of ASCII.
-_LOOKALIKES = {0xA0: " ", 0x202F: " ", 0x200B: "", 0xFEFF: ""} | {0xFEE0 + code: chr(code) for code in range(33, 127)}
-
-
-def clean(name: str) -> str:
-    """Names that look the same are the same: no spaces around them, accents composed, plain spaces and letters."""
-    return (name if name.isascii() else unicodedata.normalize("NFC", name).translate(_LOOKALIKES)).strip()
+from patternwell.specs.names import clean
 
 
 def note_near_twins(items: Sequence[str], notes: list[str]) -> None:

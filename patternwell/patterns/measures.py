@@ -9,11 +9,11 @@ import polars as pl
 from patternwell import wide
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import class_supports, index_of
-from patternwell.data.names import clean
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
 from patternwell.patterns.patterns import Patterns
 from patternwell.specs.datasets import require_itemsets
+from patternwell.specs.names import clean
 
 CONDITION = pl.Struct(
     {"column": pl.String, "part": pl.String, "value": pl.String, "min": pl.Float64, "max": pl.Float64}

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import clean
 from patternwell.data.tables.delimited import Delimited, Row
 from patternwell.data.tokens import Tokens, tokenize
 from patternwell.errors import AmbiguousFile
 from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.names import clean
 
 _HEADINGS = {"items", "item", "item(s)", "products", "basket", "transaction", "transactions"}
 

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import clean, occurrences
+from patternwell.data.names import occurrences
 from patternwell.data.tables.binning import binned
 from patternwell.data.tables.dates import read_dates
 from patternwell.data.tables.table import as_text
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
 from patternwell.specs.columns import FALSE, TRUE, Column, condition, condition_text, number_text
+from patternwell.specs.names import clean
 
 
 class Coded(NamedTuple):

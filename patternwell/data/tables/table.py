@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from patternwell.data.limits import check_size
-from patternwell.data.names import clean
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import DecimalMark, number_text
+from patternwell.specs.names import clean
 
 
 @dataclass(frozen=True)
