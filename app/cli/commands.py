@@ -25,10 +25,8 @@ Options = dict[str, Any]
 
 
 def sample(options: Options) -> None:
-    fields, shortening = (
-        SampleSpec.pick(options) | {"constraints": Constraints.pick(options)},
-        CollectionSpec.pick(options),
-    )
+    fields: Options = SampleSpec.pick(options) | {"constraints": Constraints.pick(options)}
+    shortening = CollectionSpec.pick(options)
     spec, format = SampleSpec.parse(fields), _format(options, "table", "ndjson")
     CollectionSpec.parse(shortening)  # a typing error should not cost a read of the file
     if not options["url"]:

@@ -8,24 +8,12 @@ from pydantic import Field
 
 from app.http.problems import Problem
 from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
+from patternwell.specs.jobs import JobOptions
 from patternwell.store.records import ID_PATTERN, Status
 
 Id = Annotated[str, Path(description="The `id` that the POST returned.")]
 DatasetId = Annotated[str, Field(pattern=ID_PATTERN, examples=["5f0c2a9e41d7b3c86e1f09aa"])]
 T = TypeVar("T")
-
-
-class JobOptions(Spec):
-    """These do not change a job's id."""
-
-    name: str | None = Field(None, max_length=200, examples=["march"])
-    """A name for display."""
-    time_limit: float | None = Field(None, gt=0, examples=[60])
-    """Seconds that the job may run. The server's own limit is the default and the most."""
-
-    def job_spec(self) -> dict[str, Any]:
-        """What decides the result, and so the id. A job's name and time limit do not."""
-        return self.model_dump(exclude=set(JobOptions.model_fields))
 
 
 class OnDataset(JobOptions):

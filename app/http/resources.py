@@ -15,12 +15,13 @@ from pydantic import create_model
 from redis import RedisError
 
 from app.http.bodies import JsonRoute
-from app.http.models import Id, Job, JobOptions, Listing, Paging
+from app.http.models import Id, Job, Listing, Paging
 from app.http.problems import problem_response
 from app.http.service import LOOK_SECONDS, Served, Service
 from app.http.telemetry import request_id
 from patternwell.errors import NotFound, Unavailable
 from patternwell.specs.base import Spec
+from patternwell.specs.jobs import JobOptions
 from patternwell.store.jobs import REFUSALS
 from patternwell.store.records import ID_PATTERN, Kind, Lane, Record
 

@@ -2,33 +2,60 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Self, Unpack
 
 import httpx2
 import orjson
 
-from patternwell import progress as bars
-from patternwell.client.connection import Connection
-from patternwell.client.resource import Resource, all_pages
-from patternwell.errors import PatternwellError, from_problem
+from patternwell.client.connection import Connection, JsonObject, QueryValue, RequestParts
+from patternwell.client.downloads import all_pages, resumed_bytes, resumed_patterns
+from patternwell.client.resource import Resource
+from patternwell.errors import from_problem
+from patternwell.progress import progress_bar, wanted
 from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes, with_declared_types
+from patternwell.specs import keywords
 from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.fits import FitSpec
+from patternwell.specs.jobs import JobOptions
+from patternwell.specs.sampling import SampleSpec, StreamSpec
+from patternwell.specs.signatures import with_options
 
 if TYPE_CHECKING:
     import polars as pl
 
-#: A stream is asked for in ranges that grow from the first size to the second.
-_FIRST_RANGE, _LARGEST_RANGE = 2**10, 2**17
+_MAX_NAME_LENGTH = 200
+
+
+# A call on a server takes the options of the library's call, and those of any job.
+class _UploadJob(keywords.ReadKeywords, keywords.JobKeywords): ...
+
+
+class _SampleJob(keywords.SampleKeywords, keywords.JobKeywords): ...
+
+
+class _StreamJob(keywords.StreamKeywords, keywords.JobKeywords): ...
+
+
+class _CollectionJob(keywords.CollectionKeywords, keywords.JobKeywords): ...
+
+
+class _OutlierJob(keywords.OutlierKeywords, keywords.JobKeywords): ...
+
+
+class _FitJob(keywords.FitKeywords, keywords.JobKeywords): ...
 
 
 class Client:
-    """Errors are the classes of `patternwell.errors`. Wherever a resource is expected, its id will do.
+    """The library's calls, run on a server.
 
-    `api_key` defaults to the variable PATTERNWELL_API_KEY. After 429, 503 or a broken connection, a request is
+    Errors are the classes of `patternwell.errors`. Wherever a resource is expected, its id will do.
+
+    `api_key` defaults to the variable PATTERNWELL_API_KEY. After 429, 502 to 504 or a broken connection, a request is
     repeated for up to `retry_seconds`. By default `progress` shows a bar on a terminal and in a notebook.
     """
 
@@ -41,7 +68,9 @@ class Client:
         progress: bool | None = None,
     ) -> None:
         self._connection = Connection(url, api_key or os.environ.get("PATTERNWELL_API_KEY"), retry_seconds)
-        self._progress = bars.wanted(progress)
+        self._shows_progress = wanted(progress)
+        # The server holds an answer back until the job ends, or for this long. A bar needs frequent answers.
+        self._wait_header = {"Prefer": "wait=0.3" if self._shows_progress else "wait=30"}
 
     def __enter__(self) -> Self:
         return self
@@ -52,75 +81,90 @@ class Client:
     def close(self) -> None:
         self._connection.http.close()
 
-    def upload(self, source: Source, labels: Source | None = None, **options: Any) -> Resource:
-        """A path, bytes, a data frame or a list of rows. The options are those of `patternwell.read`, and `name`."""
-        options = ({"name": Path(source).name[:200]} if is_path(source) else {}) | with_declared_types(source, options)
-        options |= ReadSpec.parse(ReadSpec.pick(options)).model_dump(exclude_unset=True)
-        query = {name: value for name, value in options.items() if value is not None}
-        return self._finish("datasets", self._send("/v1/datasets", source, labels, query))
+    @with_options(ReadSpec, JobOptions)
+    def upload(self, source: Source, labels: Source | None = None, **options: Unpack[_UploadJob]) -> Resource:
+        """Make a dataset of a path, a file's bytes, a data frame or a list of rows.
 
-    def sample(self, dataset: Resource | str, distribution: Any = "common", **spec: Any) -> Resource:
-        return self._create("samples", _seeded(spec), dataset=dataset, distribution=distribution)
+        `labels` has each row's label or response, as a list or as a file with one on each line.
+        """
+        fields = with_declared_types(source, dict(options))
+        if is_path(source):
+            fields.setdefault("name", Path(source).name[:_MAX_NAME_LENGTH])
+        # Parsing turns shorthands, such as a dict of types, into the lists of text that a query can carry.
+        fields |= ReadSpec.parse(ReadSpec.pick(fields)).model_dump(exclude_unset=True)
+        query = {name: value for name, value in fields.items() if value is not None}
+        return self._wait_for("datasets", self._post_file("/v1/datasets", source, labels, query))
 
-    def stream(self, dataset: Resource | str, distribution: Any = "common", **spec: Any) -> Resource:
-        return self._create("streams", _seeded(spec), dataset=dataset, distribution=distribution)
+    @with_options(SampleSpec, JobOptions)
+    def sample(
+        self,
+        dataset: Resource | str,
+        distribution: str | Mapping[str, object] = "common",
+        **options: Unpack[_SampleJob],
+    ) -> Resource:
+        """Draw patterns."""
+        return self._run_job("samples", {"dataset": dataset, "distribution": distribution, **_with_seed(options)})
 
-    def collect(self, sample: Resource | str | None = None, **spec: Any) -> Resource:
-        return self._create("collections", spec, sample=sample)
+    @with_options(StreamSpec, JobOptions)
+    def stream(
+        self,
+        dataset: Resource | str,
+        distribution: str | Mapping[str, object] = "common",
+        **options: Unpack[_StreamJob],
+    ) -> Resource:
+        """Make an endless stream of draws, to be read with `replay`."""
+        return self._run_job("streams", {"dataset": dataset, "distribution": distribution, **_with_seed(options)})
 
-    def outliers(self, dataset: Resource | str, **spec: Any) -> Resource:
-        return self._create("outliers", spec, dataset=dataset)
+    @with_options(CollectionSpec, JobOptions)
+    def collect(
+        self,
+        sample: Resource | str | None = None,
+        *,
+        dataset: Resource | str | None = None,
+        held_out: Resource | str | None = None,
+        **options: Unpack[_CollectionJob],
+    ) -> Resource:
+        """Make a collection of a sample, or of a `dataset` with `top_k_closed`.
 
-    def fit(self, dataset: Resource | str, **spec: Any) -> Resource:
-        """A fit that was cut short comes back with `partial` set, and with its `error`."""
-        return self._create("fits", spec, dataset=dataset)
+        `held_out` is a second dataset, on which the patterns are measured too.
+        """
+        return self._run_job("collections", {"sample": sample, "dataset": dataset, "held_out": held_out, **options})
+
+    @with_options(OutlierSpec, JobOptions)
+    def outliers(self, dataset: Resource | str, **options: Unpack[_OutlierJob]) -> Resource:
+        """Score how typical each row is."""
+        return self._run_job("outliers", {"dataset": dataset, **options})
+
+    @with_options(FitSpec, JobOptions)
+    def fit(self, dataset: Resource | str, **options: Unpack[_FitJob]) -> Resource:
+        """Fit a path of models. A fit that was cut short comes back with `partial` set, and with its `error`."""
+        return self._run_job("fits", {"dataset": dataset, **options})
 
     def predict(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> "pl.DataFrame":
         """One line for each row, with the terms that it matched as text."""
         import polars as pl
 
-        names = pl.List(pl.String)
-        found = [one | {"terms": [term["text"] for term in one["terms"]]} for one in self.predictions(fit, rows, model)]
+        predictions = self.predictions(fit, rows, model)
+        for prediction in predictions:
+            prediction["terms"] = [term["text"] for term in prediction["terms"]]
+        texts = pl.List(pl.String)
         return pl.DataFrame(
-            found, schema_overrides={"probability": pl.Float64, "unseen": names, "missing": names, "terms": names}
+            predictions, schema_overrides={"probability": pl.Float64, "unseen": texts, "missing": texts, "terms": texts}
         )
 
-    def predictions(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> list[dict[str, Any]]:
-        """As the API gives them."""
-        response = self._send(f"/v1/fits/{_id(fit)}/predictions", rows, None, {"model": model})
+    def predictions(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> list[JsonObject]:
+        """The prediction for each row, as the API gives it."""
+        response = self._post_file(f"/v1/fits/{_id_of(fit)}/predictions", rows, None, {"model": model})
         return orjson.loads(response.content)["predictions"]
 
-    def replay(self, stream: Resource | str, offset: int = 0, limit: int | None = None) -> Iterator[dict[str, Any]]:
-        """A stream's patterns from a position on, by default without end. A broken range resumes where it broke."""
-        end, size = MAX_SAFE_INTEGER + 1 if limit is None else offset + limit, _FIRST_RANGE
-        largest = min(_LARGEST_RANGE, self._connection.get_json("/v1/limits")["max_sample_size"])
-        wait, path = self._connection.patience(), f"/v1/streams/{_id(stream)}/patterns"
-        while (start := offset) < end:
-            query = {"format": "ndjson", "offset": offset, "limit": min(size, largest, end - offset)}
-            try:
-                with self._connection.opened("GET", path, params=query) as response:
-                    for line in _lines(response):
-                        offset += 1
-                        yield orjson.loads(line)
-                size *= 2
-            except PatternwellError as error:
-                wait = wait if offset == start else self._connection.patience()
-                wait(error)
+    def replay(self, stream: Resource | str, offset: int = 0, limit: int | None = None) -> Iterator[JsonObject]:
+        """A stream's patterns from a position on, by default without end. It resumes where a connection broke."""
+        end = MAX_SAFE_INTEGER + 1 if limit is None else offset + limit
+        return resumed_patterns(self._connection, f"/v1/streams/{_id_of(stream)}/patterns", offset, end)
 
-    def download(self, path: str, **query: Any) -> Iterator[bytes]:
-        """The bytes of any GET. After a break, those already given are skipped."""
-        wait, given = self._connection.patience(), 0
-        while True:
-            try:
-                with self._connection.opened("GET", path, params=query) as response:
-                    skip = given
-                    for chunk in response.iter_bytes():
-                        fresh, skip = chunk[skip:], max(skip - len(chunk), 0)
-                        given += len(fresh)
-                        yield fresh
-                return
-            except PatternwellError as error:
-                wait(error)
+    def download(self, path: str, **query: QueryValue) -> Iterator[bytes]:
+        """The bytes of any GET. It resumes where a connection broke."""
+        return resumed_bytes(self._connection, path, query)
 
     def get(self, kind: str, id: str) -> Resource:
         """A resource as it is now. `kind` is as in the URL, such as `fits`."""
@@ -130,54 +174,51 @@ class Client:
         """The resources of a kind, newest first."""
         return [Resource(self._connection, kind, fields) for fields in all_pages(self._connection, f"/v1/{kind}")]
 
-    @property
-    def _waiting(self) -> dict[str, str]:
-        return {"Prefer": "wait=0.3" if self._progress else "wait=30"}
+    def _run_job(self, kind: str, request: Mapping[str, object]) -> Resource:
+        fields = {name: _id_of(value) if isinstance(value, Resource) else value for name, value in request.items()}
+        body = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+        response = self._connection.request("POST", f"/v1/{kind}", content=body, headers=self._wait_header)
+        return self._wait_for(kind, response)
 
-    def _create(self, kind: str, spec: dict[str, Any], **more: Any) -> Resource:
-        body = orjson.dumps(
-            {name: _id(value) for name, value in (spec | more).items()}, option=orjson.OPT_SERIALIZE_NUMPY
-        )
-        return self._finish(kind, self._connection.request("POST", f"/v1/{kind}", content=body, headers=self._waiting))
-
-    def _send(self, path: str, source: Source, labels: Source | None, query: dict[str, Any]) -> httpx2.Response:
-        """A file is sent from the disk as it is read. Anything else, such as a pipe, can be read only once."""
-        content = None if is_path(source) and Path(source).is_file() else as_bytes(source)
-        second = None if labels is None else labels_as_bytes(labels)
+    def _post_file(
+        self, path: str, source: Source, labels: Source | None, query: Mapping[str, QueryValue]
+    ) -> httpx2.Response:
+        """A file on the disk is opened anew for each attempt. Anything else, such as a pipe, is read into memory."""
+        is_on_disk = is_path(source) and Path(source).is_file()
+        content = b"" if is_on_disk else as_bytes(source)
+        label_bytes = None if labels is None else labels_as_bytes(labels)
 
         def attempt() -> httpx2.Response:
-            with ExitStack() as stack:
-                file = stack.enter_context(Path(source).open("rb")) if content is None else content
-                body: dict[str, Any] = (
-                    {"content": file} if second is None else {"files": {"file": file, "labels": second}}
-                )
-                return self._connection.once("POST", path, params=query, headers=self._waiting, **body)
+            with Path(source).open("rb") if is_on_disk else nullcontext(content) as file:
+                parts = _body_of(file, label_bytes) | {"params": query, "headers": self._wait_header}
+                return self._connection.request_once("POST", path, **parts)
 
         return self._connection.retrying(attempt)
 
-    def _finish(self, kind: str, response: httpx2.Response) -> Resource:
+    def _wait_for(self, kind: str, response: httpx2.Response) -> Resource:
         job = Resource(self._connection, kind, orjson.loads(response.content))
-        with bars.progress_bar(kind[:-1], self._progress and response.status_code == 202) as show:
+        is_unfinished = response.status_code == httpx2.codes.ACCEPTED
+        with progress_bar(kind.removesuffix("s"), self._shows_progress and is_unfinished) as show:
             while job["status"] in ("queued", "running"):
                 show(job["progress"])
-                job.update(self._connection.get_json(job.url, headers=self._waiting))
+                job.update(self._connection.get_json(job.url, headers=self._wait_header))
         if job["error"] and not job.get("partial"):
             raise from_problem(job["error"])
         return job
 
 
-def _id(value: Any) -> Any:
-    return value["id"] if isinstance(value, Resource) else value
+def _id_of(resource: Resource | str) -> str:
+    return resource["id"] if isinstance(resource, Resource) else resource
 
 
-def _seeded(spec: dict[str, Any]) -> dict[str, Any]:
-    """The seed is picked here if none is given, so that a retry cannot make a second sample."""
-    return spec if spec.get("seed") is not None else spec | {"seed": secrets.randbelow(MAX_SAFE_INTEGER + 1)}
+def _body_of(file: bytes | IO[bytes], labels: bytes | None) -> RequestParts:
+    if labels is None:
+        return {"content": file}
+    return {"files": {"file": file, "labels": labels}}
 
 
-def _lines(response: httpx2.Response) -> Iterator[bytes]:
-    """Whole lines only. `iter_lines` would also split at the Unicode separators that an item's name may hold."""
-    rest = b""
-    for chunk in response.iter_bytes():
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from lines
+def _with_seed(options: Mapping[str, object]) -> Mapping[str, object]:
+    """Pick the seed here if none is given, so that a repeated request cannot make a second sample."""
+    if options.get("seed") is not None:
+        return options
+    return {**options, "seed": secrets.randbelow(MAX_SAFE_INTEGER + 1)}

@@ -1,9 +1,9 @@
 """A job as the client returns it."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from patternwell.client.connection import Connection
+from patternwell.client.connection import Connection, JsonObject
+from patternwell.client.downloads import all_pages
 from patternwell.errors import InvalidSpec
 
 if TYPE_CHECKING:
@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from patternwell.models.model import Model
 
 
-class Resource(dict[str, Any]):
+class Resource(JsonObject):
     """A job as the API shows it. Its fields are also attributes."""
 
-    def __init__(self, connection: Connection, kind: str, fields: Mapping[str, Any]) -> None:
+    def __init__(self, connection: Connection, kind: str, fields: JsonObject) -> None:
         super().__init__(fields)
-        self._connection, self._kind = connection, kind
+        self._connection = connection
+        self._kind = kind
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -41,8 +42,9 @@ class Resource(dict[str, Any]):
             return pl.DataFrame(all_pages(self._connection, f"{self.url}/items"))
         if self._kind == "streams":
             raise InvalidSpec("A stream has no end. Iterate over Client.replay(stream).")
-        path = f"{self.url}/{'rows' if self._kind == 'outliers' else 'patterns'}"
-        return pl.read_parquet(self._connection.request("GET", path, params={"format": "parquet"}).content)
+        listing = "rows" if self._kind == "outliers" else "patterns"
+        response = self._connection.request("GET", f"{self.url}/{listing}", params={"format": "parquet"})
+        return pl.read_parquet(response.content)
 
     def model(self, k: int | str = "selected") -> "Model":
         """One of a fit's models, which predicts in this process."""
@@ -51,12 +53,5 @@ class Resource(dict[str, Any]):
         return Model.load(self._connection.request("GET", f"{self.url}/models/{k}").content)
 
     def delete(self, cascade: bool = False) -> None:
+        """Delete it from the server; with `cascade`, also all that was made from it."""
         self._connection.request("DELETE", self.url, params={"cascade": cascade})
-
-
-def all_pages(connection: Connection, path: str | None) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    while path:
-        page = connection.get_json(path)
-        found, path = found + page["items"], page["next"]
-    return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
@@ -23,17 +23,18 @@ from patternwell.patterns.measures import measure
 from patternwell.patterns.patterns import Patterns
 from patternwell.specs.collections import MAX_CANDIDATES, CollectionSpec, has_classes
 from patternwell.specs.datasets import require_same_encoding
+from patternwell.specs.keywords import CollectionKeywords
+from patternwell.specs.signatures import with_options
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+@with_options(CollectionSpec)
 def collect(
-    source: Patterns | Dataset, patterns: Iterable[Iterable[str]] | None = None, **options: Any
+    source: Patterns | Dataset, patterns: Iterable[Iterable[str]] | None = None, **options: Unpack[CollectionKeywords]
 ) -> "Collection":
     """Make a collection of a sample, or of a dataset with `top_k_closed` or your own `patterns`.
-
-    The options are the fields of `CollectionSpec`.
 
     >>> list(collect(Dataset.from_rows([["tea", "jam"], ["tea", "jam", "oat"]]), top_k_closed=1))
     [('jam', 'tea')]

@@ -4,7 +4,7 @@ A row's factor is the sum of the supports of the non-empty patterns that it hold
 is in proportion to the chance that a `frq` draw lies within the row, so the number of draws that do is binomial.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from patternwell.jit import borrowing
 from patternwell.patterns.covers import cover, no_covers
 from patternwell.sampling.sampler import Sampler
 from patternwell.specs.collections import OutlierSpec
+from patternwell.specs.keywords import OutlierKeywords
+from patternwell.specs.signatures import with_options
 
 _BATCH = 2**14
 
@@ -40,8 +42,9 @@ class Outliers(NamedTuple):
         return table.sort("factor", "row")
 
 
-def outliers(dataset: Dataset, **options: Any) -> Outliers:
-    """The options are the fields of `OutlierSpec`.
+@with_options(OutlierSpec)
+def outliers(dataset: Dataset, **options: Unpack[OutlierKeywords]) -> Outliers:
+    """Score how typical each row is.
 
     >>> outliers(Dataset.from_rows([["tea", "jam"]] * 9 + [["oat"]])).table()["row"][0]
     9

@@ -1,7 +1,7 @@
 """Reading a file of any format."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from patternwell.data import limits
 from patternwell.data.dataset import Dataset
@@ -20,23 +20,26 @@ from patternwell.data.text import as_utf8, decompressed
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.sources import Source, labels_as_bytes, with_declared_types
 from patternwell.specs.datasets import Kind, ReadSpec
+from patternwell.specs.keywords import ReadKeywords
+from patternwell.specs.signatures import with_options
 
 
+@with_options(ReadSpec)
 def read(
     source: Source,
     *,
     labels: Source | None = None,
     like: Dataset | None = None,
     max_bytes: int = limits.MAX_BYTES,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Dataset:
     """Read a path, a file's bytes, a polars or pandas data frame, or a list of rows.
 
-    The options are the fields of `ReadSpec`. `labels` has each row's label or response, as a list or as a file with
+    `labels` has each row's label or response, as a list or as a file with
     one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
     the same; its target is then the default.
     """
-    spec, notes = ReadSpec.parse(with_declared_types(source, options)), list[str]()
+    spec, notes = ReadSpec.parse(with_declared_types(source, dict(options))), list[str]()
     names = [column.name for column in like.columns] if like and like.format != "libsvm" else []
     if like and names:
         spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})

@@ -14,6 +14,7 @@ from patternwell.collections.features import features
 from patternwell.data.target import MAX_CLASSES, Target
 from patternwell.estimators.base import PatternEstimator
 from patternwell.sampling.sampler import sample
+from patternwell.specs.collections import Selection
 
 
 class PatternFeatures(TransformerMixin, PatternEstimator):
@@ -44,7 +45,7 @@ class PatternFeatures(TransformerMixin, PatternEstimator):
         n_draws: int = 200,
         constraints: dict[str, Any] | None = None,
         positive_class: Any = None,
-        select: str = "all",
+        select: Selection = "all",
         size: int | None = None,
         refine: bool = False,
         bins: int = 5,

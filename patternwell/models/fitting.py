@@ -1,7 +1,7 @@
 """A whole fit: the path, its validation, and its models."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,17 @@ from patternwell.models.model import MODEL_VERSION, Model
 from patternwell.models.validation import Fold, make_folds, new_path, validate
 from patternwell.progress import progress_bar
 from patternwell.specs.fits import FitSpec, model_index, select
+from patternwell.specs.keywords import FitKeywords
+from patternwell.specs.signatures import with_options
 
 DEFAULT_CACHE_MB = 512
 
 
-def fit(dataset: Any, *, cache_mb: float = DEFAULT_CACHE_MB, progress: bool | None = False, **options: Any) -> "Fit":
-    """Fit the whole path. The options are the fields of `FitSpec`. `cache_mb` bounds what is kept for speed alone.
+@with_options(FitSpec)
+def fit(
+    dataset: Any, *, cache_mb: float = DEFAULT_CACHE_MB, progress: bool | None = False, **options: Unpack[FitKeywords]
+) -> "Fit":
+    """Fit the whole path. `cache_mb` bounds what is kept for speed alone.
 
     `progress` shows a bar: always, never, or with None on a terminal and in a notebook.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,11 +15,16 @@ from patternwell.sampling.methods.counted import Counted
 from patternwell.sampling.methods.source import PlanCache, Source
 from patternwell.sampling.probability import Normaliser, estimate, log_probabilities
 from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.keywords import SampleKeywords
 from patternwell.specs.sampling import DistributionSpec, SampleSpec
+from patternwell.specs.signatures import with_options
 
 
-def sample(dataset: Dataset, distribution: str | Mapping[str, Any] = "common", **options: Any) -> Patterns:
-    """Draw patterns. The options are the fields of `SampleSpec`: `n`, `seed`, `constraints` and so on.
+@with_options(SampleSpec)
+def sample(
+    dataset: Dataset, distribution: str | Mapping[str, Any] = "common", **options: Unpack[SampleKeywords]
+) -> Patterns:
+    """Draw patterns.
 
     >>> from patternwell import Dataset
     >>> list(sample(Dataset.from_rows([["tea", "jam"], ["oat"]]), "frq", n=2, seed=1))

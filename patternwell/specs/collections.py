@@ -15,6 +15,9 @@ COLLECTION_VERSION = 1
 MAX_CANDIDATES, MAX_DRAWS = 20_000, 1_000_000
 _DEFAULT_SIZE = 20
 
+Selection = Literal["all", "krimp", "information_gain", "diverse"]
+RefinementAim = Literal["information_gain", "compression", "both"]
+
 
 def has_classes(info: DatasetInfo) -> bool:
     return bool(info.target and len(info.target.classes or ()) > 1)
@@ -25,13 +28,13 @@ class CollectionSpec(Spec):
 
     top_k_closed: int | None = Field(None, ge=1, le=MAX_CANDIDATES, examples=[None])
     """Take as candidates so many of the most frequent closed itemsets of two or more items, in place of a sample."""
-    select: Literal["all", "krimp", "information_gain", "diverse"] = "all"
+    select: Selection = "all"
     """Keep all, those that compress the data, those with the best supervised score, or some with different rows."""
     size: int | None = Field(None, ge=1, le=1000, examples=[None])
     """The most patterns that `information_gain` and `diverse` keep, 20 by default."""
     refine: bool = False
     """First improve each candidate by local search, within its sample's constraints."""
-    refine_for: Literal["information_gain", "compression", "both"] | None = None
+    refine_for: RefinementAim | None = None
     """What `refine` improves. By default, what `select` looks for; with `all` on labelled data, `both`."""
 
     def resolved(self, info: DatasetInfo) -> Self:

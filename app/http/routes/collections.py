@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Response
 from pydantic import Field
 
-from app.http.models import DatasetId, Id, Job, JobOptions, Paging
+from app.http.models import DatasetId, Id, Job, Paging
 from app.http.ranges import OTHER_FORMATS, Range, first_page, send_answer, send_stored
 from app.http.resources import Prefer, Resources, json_response, next_page
 from app.http.routes.samples import Counts, Measures
@@ -14,6 +14,7 @@ from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Spec
 from patternwell.specs.collections import COLLECTION_VERSION, CollectionSpec
 from patternwell.specs.datasets import require_itemsets
+from patternwell.specs.jobs import JobOptions
 from patternwell.store.records import ID_PATTERN, content_id, lane_for
 
 #: A job with more patterns × rows takes the long lane.

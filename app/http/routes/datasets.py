@@ -8,11 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from app.http import uploads
-from app.http.models import Id, Job, JobOptions, Paging
+from app.http.models import Id, Job, Paging
 from app.http.resources import Prefer, Resources, json_response, next_page
 from app.http.service import Served, Service
 from patternwell.specs.base import Spec
 from patternwell.specs.datasets import READER_VERSION, DatasetInfo, ReadSpec
+from patternwell.specs.jobs import JobOptions
 from patternwell.store.records import content_id, lane_for
 
 _SHORT_LANE_BYTES = 32 * 2**20

@@ -1,0 +1,13 @@
+from .client import Client as Client
+from .collections.collection import Collection as Collection
+from .collections.collection import collect as collect
+from .collections.outliers import outliers as outliers
+from .data.dataset import Dataset as Dataset
+from .data.reading import read as read
+from .errors import PatternwellError as PatternwellError
+from .models.fitting import Fit as Fit
+from .models.fitting import fit as fit
+from .models.model import Model as Model
+from .patterns.measures import measure as measure
+from .sampling.sampler import Sampler as Sampler
+from .sampling.sampler import sample as sample
