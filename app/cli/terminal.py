@@ -1,86 +1,99 @@
 """Results as tables for people to read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from patternwell.specs.base import JsonObject
 
 #: A table shows so many lines, and says how to get the rest.
 MAX_LINES = 100
+_MAX_CLASS_NAME = 20
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+Cell = str | float | None
+#: One line of a table: its cells by the titles of their columns.
+Line = dict[str, Cell]
 
 
-def _cell(value: Any) -> Text:
-    """A name from the data is neither markup nor a command to the terminal."""
-    if isinstance(value, float):
-        value = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
-    return Text(printable(f"{value:,}" if isinstance(value, int) else "" if value is None else value))
-
-
-def printable(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
-
-
-def _show(lines: list[dict[str, Any]], wide: str, total: int, notes: Iterable[str] = ()) -> None:
-    columns = [
-        Column(_cell(title), overflow="fold") if title == wide else Column(_cell(title), justify="right", no_wrap=True)
-        for title in (lines[0] if lines else ())
-    ]
-    table, console = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), Console()
-    for line in lines:
-        table.add_row(*map(_cell, line.values()))
-    console.print(table)
-    rest = [f"… and {total - len(lines):,} more. Redirect the output, or give --output csv, for all."]
-    for note in (*rest[: total > len(lines)], *notes):
-        console.print(_cell(note), style="dim")
-
-
-def show_patterns(patterns: list[dict[str, Any]], total: int, scores: dict[str, float] | None) -> None:
-    def line(pattern: dict[str, Any]) -> dict[str, Any]:
-        shown = {
-            "pattern": " & ".join(pattern["items"]),
-            "rows": pattern["support"],
-            "of all": f"{pattern['frequency']:.1%}",
-        }
-        shown["lift"] = pattern["lift"]
-        if classes := pattern.get("class_support"):
-            commonest = max(classes, key=classes.__getitem__)
-            shown["mostly"] = f"{commonest[:20]} {classes[commonest] / max(pattern['support'], 1):4.0%}"
-        return shown
-
+def show_patterns(patterns: list[JsonObject], *, total: int, scores: Mapping[str, float] | None = None) -> None:
+    lines = [_pattern_line(pattern) for pattern in patterns[:MAX_LINES]]
     notes = [f"{name.replace('_', ' ').capitalize()}: {score:.3g}" for name, score in (scores or {}).items()]
-    _show(list(map(line, patterns[:MAX_LINES])), "pattern", total, notes)
+    _print_table(lines, text_column="pattern", total=total, notes=notes)
 
 
-def show_model(model: dict[str, Any], notes: list[str]) -> None:
-    lines = [{"add": f"{model['intercept']:+.4g}", "when": "always", "rows": None}]
-    lines += [
-        {"add": f"{term['coefficient']:+.4g}", "when": f"if {term['text']}", "rows": term["support"]}
-        for term in model["terms"]
-    ]
-    classes = model["classes"]
-    meaning = (
-        f"{model['target']} = {classes['positive']} if the sum is above 0."
-        if classes
-        else f"The sum predicts {model['target']}."
-    )
-    _show(lines, "when", len(lines), [meaning, *notes])
+def show_model(model: JsonObject, notes: list[str]) -> None:
+    lines: list[Line] = [{"add": f"{model['intercept']:+.4g}", "when": "always", "rows": None}]
+    for term in model["terms"]:
+        lines.append({"add": f"{term['coefficient']:+.4g}", "when": f"if {term['text']}", "rows": term["support"]})
+    if model["classes"]:
+        meaning = f"{model['target']} = {model['classes']['positive']} if the sum is above 0."
+    else:
+        meaning = f"The sum predicts {model['target']}."
+    _print_table(lines, text_column="when", total=len(lines), notes=[meaning, *notes])
 
 
-def show_predictions(predictions: Iterable[dict[str, Any]]) -> None:
-    def line(row: int, one: dict[str, Any]) -> dict[str, Any]:
-        chance = {} if one["probability"] is None else {"probability": one["probability"]}
-        return {
-            "row": row,
-            "value": one["value"],
-            **chance,
-            "matched": "; ".join(term["text"] for term in one["terms"]),
-        }
+def show_predictions(predictions: Iterable[JsonObject]) -> None:
+    remaining = iter(predictions)
+    lines = [_prediction_line(row, prediction) for row, prediction in enumerate(islice(remaining, MAX_LINES))]
+    n_hidden = sum(1 for _ in remaining)
+    _print_table(lines, text_column="matched", total=len(lines) + n_hidden)
 
-    rest = iter(predictions)
-    lines = [line(*entry) for entry in enumerate(islice(rest, MAX_LINES))]
-    _show(lines, "matched", len(lines) + sum(1 for _ in rest))
+
+def _pattern_line(pattern: JsonObject) -> Line:
+    line: Line = {
+        "pattern": " & ".join(pattern["items"]),
+        "rows": pattern["support"],
+        "of all": f"{pattern['frequency']:.1%}",
+        "lift": pattern["lift"],
+    }
+    if class_supports := pattern.get("class_support"):
+        commonest = max(class_supports, key=class_supports.get)
+        rate = class_supports[commonest] / max(pattern["support"], 1)
+        line["mostly"] = f"{commonest[:_MAX_CLASS_NAME]} {rate:4.0%}"
+    return line
+
+
+def _prediction_line(row: int, prediction: JsonObject) -> Line:
+    line: Line = {"row": row, "value": prediction["value"]}
+    if prediction["probability"] is not None:
+        line["probability"] = prediction["probability"]
+    line["matched"] = "; ".join(term["text"] for term in prediction["terms"])
+    return line
+
+
+def _print_table(lines: list[Line], *, text_column: str, total: int, notes: Iterable[str] = ()) -> None:
+    """Only `text_column` wraps. Every string goes to rich as `Text`, so a name from the data is never markup."""
+    # rich is loaded here, since output to a pipe has no use for it.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    titles = list(lines[0]) if lines else []
+    for title in titles:
+        if title == text_column:
+            table.add_column(Text(title), overflow="fold")
+        else:
+            table.add_column(Text(title), justify="right", no_wrap=True)
+    for line in lines:
+        table.add_row(*(Text(_as_text(cell)) for cell in line.values()))
+    if total > len(lines):
+        notes = [f"… and {total - len(lines):,} more. Redirect the output, or give --output csv, for all.", *notes]
+
+    console = Console()
+    console.print(table)
+    for note in notes:
+        console.print(Text(_as_text(note)), style="dim")
+
+
+def _as_text(cell: Cell) -> str:
+    """Control characters are replaced, so that a name from the data cannot command the terminal."""
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return _CONTROL_CHARACTER.sub("\ufffd", cell)
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:.3g}"

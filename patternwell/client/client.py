@@ -10,14 +10,14 @@ from typing import IO, TYPE_CHECKING, Self, Unpack
 import httpx2
 import orjson
 
-from patternwell.client.connection import Connection, JsonObject, QueryValue, RequestParts
+from patternwell.client.connection import Connection, QueryValue, RequestParts
 from patternwell.client.downloads import all_pages, resumed_bytes, resumed_patterns
 from patternwell.client.resource import Resource
 from patternwell.errors import from_problem
 from patternwell.progress import progress_bar, wanted
 from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes, with_declared_types
 from patternwell.specs import keywords
-from patternwell.specs.base import MAX_SAFE_INTEGER
+from patternwell.specs.base import MAX_SAFE_INTEGER, JsonObject
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.fits import FitSpec

@@ -4,16 +4,15 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO, Any, TypedDict, TypeVar, Unpack
+from typing import IO, TypedDict, TypeVar, Unpack
 
 import httpx2
 import orjson
 
 from patternwell.errors import InvalidSpec, PatternwellError, QueueFull, Unavailable, from_problem
+from patternwell.specs.base import JsonObject
 
 T = TypeVar("T")
-#: An object of the API. Its fields are described in openapi.md.
-JsonObject = dict[str, Any]
 QueryValue = str | int | float | bool | list[str]
 
 _FIRST_PAUSE_SECONDS = 0.2

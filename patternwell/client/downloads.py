@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import httpx2
 import orjson
 
-from patternwell.client.connection import Backoff, Connection, JsonObject, QueryValue
+from patternwell.client.connection import Backoff, Connection, QueryValue
 from patternwell.errors import PatternwellError
+from patternwell.specs.base import JsonObject
 
 #: A stream is asked for in ranges that double from the first size to the largest.
 _FIRST_RANGE = 2**10

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from patternwell.client.connection import Connection, JsonObject
+from patternwell.client.connection import Connection
 from patternwell.client.downloads import all_pages
 from patternwell.errors import InvalidSpec
+from patternwell.specs.base import JsonObject
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from patternwell.errors import InvalidSpec
 
 MAX_SAFE_INTEGER = 2**53 - 1
+#: An object of the API. Its fields are described in openapi.md.
+JsonObject = dict[str, Any]
 
 
 def _as_label(value: Any) -> Any:

@@ -1,0 +1,71 @@
+"""`patternwell fit`: one model of a path, fitted in this process or on a server."""
+
+import sys
+from typing import NamedTuple
+
+import orjson
+
+import patternwell
+from app.cli import terminal
+from app.cli.arguments import Arguments, output_format, reading_arguments
+from patternwell.errors import from_problem
+from patternwell.specs.base import JsonObject
+from patternwell.specs.fits import FitSpec, model_index
+
+
+class _Outcome(NamedTuple):
+    """What is printed of a fit, wherever it ran."""
+
+    path: list[JsonObject]
+    model_index: int
+    model: JsonObject
+    empty_model_scores: JsonObject | None
+    error: JsonObject | None  # why the path was cut short
+
+
+def run(arguments: Arguments) -> None:
+    fields = FitSpec.pick(arguments)
+    FitSpec.parse(fields)  # a typing error should not cost a read of the file
+    format = output_format(arguments, on_terminal="text", in_pipe="json")
+    outcome = _fit_on_server(arguments, fields) if arguments["url"] else _fit_here(arguments, fields)
+    if format == "json":
+        sys.stdout.buffer.write(orjson.dumps(outcome.model, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    elif format == "sql":
+        from patternwell.models.sql import model_sql
+
+        print(model_sql(outcome.model))
+    else:
+        terminal.show_model(outcome.model, _notes_on(outcome))
+    if outcome.error:
+        raise from_problem(outcome.error | {"detail": f"The path is partial. {outcome.error['detail']}"})
+
+
+def _fit_on_server(arguments: Arguments, fields: Arguments) -> _Outcome:
+    with patternwell.Client(arguments["url"]) as client:
+        fit = client.fit(client.upload(**reading_arguments(arguments)), **fields)
+        index = _index_to_show(arguments, len(fit["path"]), fit["selected"])
+        model = orjson.loads(b"".join(client.download(f"{fit.url}/models/{index}")))
+    print(f"The fit's id is {fit['id']}.", file=sys.stderr)
+    return _Outcome(fit["path"], index, model, fit["empty_model"], fit["error"])
+
+
+def _fit_here(arguments: Arguments, fields: Arguments) -> _Outcome:
+    fit = patternwell.fit(patternwell.read(**reading_arguments(arguments)), **fields, progress=None)
+    index = _index_to_show(arguments, len(fit.path), fit.selected)
+    return _Outcome(fit.path, index, fit.model(index).document, fit.empty_model, error=None)
+
+
+def _index_to_show(arguments: Arguments, n_models: int, selected: int | None) -> int:
+    """Without validation no model is selected, and the last stands in."""
+    default = n_models - 1 if selected is None else selected
+    return model_index(arguments["model"] or "selected", n_models, default)
+
+
+def _notes_on(outcome: _Outcome) -> list[str]:
+    point = outcome.path[outcome.model_index]
+    place = f"Model {outcome.model_index} of 0 to {len(outcome.path) - 1}"
+    notes = [f"{place}, at lambda {point['lambda']:.4g}, with a gap of {point['gap']:.1e}"]
+    for score, without_terms in sorted((outcome.empty_model_scores or {}).items()):
+        if score != "cv_loss_error":
+            notes.append(f"{score} {point[score]:.4g}, against {without_terms:.4g} with no terms")
+    return notes
