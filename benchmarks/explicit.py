@@ -8,19 +8,19 @@ import numpy as np
 
 from patternwell.bits import list_bits
 from patternwell.lasso import columns
-from patternwell.lasso.languages import LANGUAGES
 from patternwell.lasso.path import Path
 from patternwell.lasso.rule import Search
+from patternwell.lasso.trees.tree import tree_of
 from patternwell.specs.fits import FitSpec
 
 
 def all_columns(dataset: Any, spec: FitSpec, most: int) -> np.ndarray:
     """Every distinct column, as bitsets. The product's own tree, with nothing pruned, is the fastest miner to hand."""
-    tree, n = LANGUAGES[dataset.kind].tree(dataset, spec, 2**32), dataset.n_rows
+    tree, n = tree_of(dataset, spec, 2**32), dataset.n_rows
     found = columns.renewed(columns.only_intercept(n, tree.width), np.zeros(1, np.int64), most // 2 + 1, 0.0)
     tree.walk(Search(np.ones(-(-n // 64) * 64), n, 0.0, 0.0), found)
-    assert found.bar[0] == 0, "there are more columns than `most`"
-    return found.bits[1 : found.counts[columns.USED]]
+    assert found.state.bar == 0, "there are more columns than `most`"
+    return found.bits[1 : found.state.n_used]
 
 
 def adelie_path(bits: np.ndarray, y: np.ndarray, loss: str, lambdas: np.ndarray, tol: float) -> float:

@@ -147,14 +147,15 @@ def http(workloads: list[Workload], shared: Path) -> None:
 
 def boosting(workloads: list[Workload], shared: Path) -> None:
     from benchmarks.explicit import Boosting
-    from patternwell import losses
-    from patternwell.lasso.languages import LANGUAGES
     from patternwell.lasso.path import Path as Pruning
+    from patternwell.lasso.trees.tree import tree_of
+    from patternwell.losses import LOSSES
     from patternwell.specs.fits import FitSpec
 
     def run(method: type[Pruning], workload: Workload, dataset: Any) -> list[Any]:
-        tree = LANGUAGES[dataset.kind].tree(dataset, FitSpec.parse(workload.options), 2**29)
-        path = method(tree, losses.BY_NAME[workload.loss], response(dataset, workload.loss), 0, 1e-8, 2**27)
+        tree = tree_of(dataset, FitSpec.parse(workload.options), 2**29)
+        loss = LOSSES[workload.loss](response(dataset, workload.loss))
+        path = method(tree, loss, l2=0, tol=1e-8, max_bytes=2**27)
         for l1 in path.lambda_max() * np.geomspace(1, 0.01, 100):
             path.solve(l1)
         return [path.walks, f"{path.nodes_visited:,}"]

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from patternwell.data.limits import check_size
-from patternwell.data.names import number_items, occurrences, taken_runs, tidy_rows
+from patternwell.data.names import number_items, occurrences, tidy_rows
+from patternwell.data.runs import selection, taken_runs
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.specs.columns import Column, condition_text
+from patternwell.specs.columns import Column
 from patternwell.specs.datasets import DatasetInfo, Kind, require_itemsets
 from patternwell.specs.names import clean
 
@@ -71,6 +72,11 @@ class Dataset:
         return len(self.indptr) - 1
 
     @property
+    def n_words(self) -> int:
+        """The 64-bit words of a bitset of the rows."""
+        return -(-self.n_rows // 64)
+
+    @property
     def nbytes(self) -> int:
         return self.indptr.nbytes + self.indices.nbytes
 
@@ -112,28 +118,20 @@ class Dataset:
             raise InvalidSpec(f"No row has the item {item!r}.{hint}", param=param)
         return self.numbers[item]
 
-    def take(self, rows: NDArray[np.bool_]) -> Self:
-        """The rows where a mask is true, with no target. Items keep their numbers, so some may not occur."""
-        indptr, entries = taken_runs(self.indptr, rows)
-        return replace(self, indptr=indptr, indices=self.indices[entries], target=None)
+    def take(self, rows: ArrayLike) -> Self:
+        """Some rows with their targets, by a mask or by their positions, which may repeat and come in any order.
 
-    def describe(self, numbers: Iterable[int]) -> dict[str, Any]:
-        """A pattern as users see it. Its conditions on one column are merged: age<30 and age<60 read age<30."""
-        items = [self.items[number] for number in numbers]
-        if not self.conditions:
-            return {"text": " & ".join(items), "items": items}
-        merged: dict[tuple[str, str | None], tuple[str, dict[str, Any]]] = {}
-        for item in items:
-            test = self.conditions[item]
-            if (subject := (test["column"], test["part"])) in merged:
-                lows, highs = (
-                    [one[end] for one in (test, merged[subject][1]) if one[end] is not None] for end in ("min", "max")
-                )
-                test = test | {"min": max(lows, default=None), "max": min(highs, default=None)}
-                item = condition_text(test)
-            merged[subject] = item, test
-        texts, tests = zip(*(merged[subject] for subject in sorted(merged, key=str)), strict=True)
-        return {"text": " & ".join(texts), "items": items, "conditions": list(tests)}
+        Items keep their numbers, so some may not occur.
+
+        >>> Dataset.from_rows([["tea"], ["jam"], ["oat"]]).take([2, 0]).row(0)
+        ['oat']
+        """
+        return self._taken(selection(rows, self.n_rows))
+
+    def _taken(self, rows: np.ndarray) -> Self:
+        indptr, entries = taken_runs(self.indptr, rows)
+        target = self.target.take(rows) if self.target else None
+        return replace(self, indptr=indptr, indices=self.indices[entries], target=target)
 
     def encoding(self) -> dict[str, Any]:
         """What a model must know to read new rows as these were read."""

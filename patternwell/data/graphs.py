@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import number_items, taken_runs
+from patternwell.data.names import number_items
+from patternwell.data.runs import taken_runs
 from patternwell.errors import InvalidFile, TooLarge
 from patternwell.specs.datasets import Kind
 
@@ -87,8 +88,8 @@ class Graphs(Dataset):
     def nbytes(self) -> int:
         return super().nbytes + self.vertices.nbytes + self.edges.nbytes
 
-    def take(self, rows: np.ndarray) -> Self:
+    def _taken(self, rows: np.ndarray) -> Self:
         vertex_starts, vertices = taken_runs(self.vertex_starts, rows)
         edge_starts, edges = taken_runs(self.edge_starts, rows)
         own = {"vertices": self.vertices[vertices], "edges": self.edges[edges]}
-        return replace(super().take(rows), vertex_starts=vertex_starts, edge_starts=edge_starts, **own)
+        return replace(super()._taken(rows), vertex_starts=vertex_starts, edge_starts=edge_starts, **own)

@@ -30,16 +30,25 @@ class Index(NamedTuple):
 
 
 _INDEXES: WeakKeyDictionary[Dataset, Index] = WeakKeyDictionary()
+_INDEXES_IN_ROW_ORDER: WeakKeyDictionary[Dataset, Index] = WeakKeyDictionary()
 
 
 def index_of(dataset: Dataset) -> Index:
     if dataset not in _INDEXES:
-        _INDEXES[dataset] = _build(dataset)
+        _INDEXES[dataset] = _build(dataset, dataset.classes)
     return _INDEXES[dataset]
 
 
-def _build(dataset: Dataset) -> Index:
-    classes = dataset.classes
+def index_in_row_order(dataset: Dataset) -> Index:
+    """The index that the rows would have without their labels: bit i of a bitset is row i."""
+    if not (dataset.target and dataset.target.info.classes):
+        return index_of(dataset)
+    if dataset not in _INDEXES_IN_ROW_ORDER:
+        _INDEXES_IN_ROW_ORDER[dataset] = _build(dataset, np.zeros(dataset.n_rows, np.int32))
+    return _INDEXES_IN_ROW_ORDER[dataset]
+
+
+def _build(dataset: Dataset, classes: np.ndarray) -> Index:
     class_words = np.concatenate([[0], np.cumsum((np.bincount(classes, minlength=1) + 63) // 64)])
     dense = dataset.supports * 64 >= dataset.n_rows
     list_starts = np.concatenate([[0], np.cumsum(np.where(dense, 0, dataset.supports))])
@@ -110,6 +119,27 @@ def holds_the_rest(index: Index, row: int, pattern: np.ndarray, first: int, seco
         ):
             return False
     return True
+
+
+@borrowing
+def write_rows(index: Index, pattern: np.ndarray, bitset: np.ndarray) -> None:
+    """Set the bits of the rows that hold a pattern, and clear the others."""
+    rarest = rarest_listed(index, pattern, -1)
+    if rarest >= 0:
+        bitset[:] = ZERO
+        for row in index.lists[index.list_starts[rarest] : index.list_starts[rarest + 1]]:
+            if holds_the_rest(index, row, pattern, rarest, rarest):
+                bitset[index.places[row] >> 6] |= bit(index.places[row])
+    elif len(pattern):
+        bitset[:] = ~ZERO
+        for item in pattern:
+            words = index.bitsets[index.bitset_of[item]]
+            for w in range(len(bitset)):
+                bitset[w] &= words[w]
+    else:
+        bitset[:] = ZERO
+        for place in index.places:
+            bitset[place >> 6] |= bit(place)
 
 
 @borrowing

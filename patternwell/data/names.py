@@ -32,12 +32,6 @@ def number_items(names: Sequence[str], codes: np.ndarray) -> tuple[tuple[str, ..
     return items, np.array([-1, *(numbers.get(name, -1) for name in cleaned)], np.int32)
 
 
-def taken_runs(starts: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a mask over runs of entries: the new starts of the wanted ones, and a mask of their entries."""
-    lengths = np.diff(starts)
-    return np.concatenate([[0], np.cumsum(lengths[wanted])]), np.repeat(wanted, lengths)
-
-
 @kernel
 def occurrences(codes: np.ndarray, n_codes: int) -> np.ndarray:
     """`np.bincount` without its copy to 64 bits, and passing over the code -1."""

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import number_items, taken_runs, tidy_rows
+from patternwell.data.names import number_items, tidy_rows
+from patternwell.data.runs import taken_runs
 from patternwell.specs.datasets import Kind
 
 
@@ -33,9 +34,9 @@ class Sequences(Dataset):
     def nbytes(self) -> int:
         return super().nbytes + self.item_starts.nbytes + self.events.nbytes
 
-    def take(self, rows: np.ndarray) -> Self:
+    def _taken(self, rows: np.ndarray) -> Self:
         event_starts, events = taken_runs(self.event_starts, rows)
         item_starts, items = taken_runs(self.item_starts, events)
         return replace(
-            super().take(rows), event_starts=event_starts, item_starts=item_starts, events=self.events[items]
+            super()._taken(rows), event_starts=event_starts, item_starts=item_starts, events=self.events[items]
         )

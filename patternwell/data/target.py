@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,15 @@ class Target:
         levels = values.unique().sort()
         codes = (values.rank("dense") - 1).cast(pl.Int32).to_numpy(writable=True)
         return cls(values.name, levels.to_numpy(writable=True) if numeric else tuple(levels), codes)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        """The target of some rows, with only the levels that they have."""
+        codes = self.codes[rows]
+        present = np.bincount(codes, minlength=len(self.levels)) > 0
+        new_codes = (np.cumsum(present) - 1).astype(np.int32)[codes]
+        if isinstance(self.levels, tuple):
+            return Target(self.name, tuple(compress(self.levels, present)), new_codes)
+        return Target(self.name, self.levels[present], new_codes)
 
     @property
     def numeric(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from patternwell.bits import ONE, signed
-from patternwell.data.names import taken_runs
+from patternwell.data.runs import taken_runs
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing, inlined, kernel
 

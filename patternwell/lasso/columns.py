@@ -1,7 +1,7 @@
 """The working set: distinct columns of the pattern matrix, each with its shortest pattern.
 
-A pattern is a vector of integers that its language defines. The first is its size, so the least vector
-is the shortest pattern, with a fixed tie-break. Column 0 holds every row, and is the intercept's.
+A pattern is a vector of integers that its tree defines. The first is its size, so the least vector is the shortest
+pattern, with a fixed tie-break. Column 0 holds every row, and is the intercept's.
 """
 
 from typing import NamedTuple
@@ -11,37 +11,45 @@ import numpy as np
 from patternwell.bits import ZERO, bit, digest_of, signed
 from patternwell.jit import borrowing, inlined
 from patternwell.lasso.rule import Search, screens_node
+from patternwell.records import Record, new_record, record_type
 
-#: Entries of `Columns.counts`. A walk adds columns after the held ones. When it has added twice its
-#: quota, it keeps the best and raises the bar to the least of those.
-USED, HELD, QUOTA = range(3)
+#: A walk adds columns whose score beats the `bar` after the `n_held` ones. When it has added twice its `quota`, it
+#: keeps the best and raises the bar to the least of those.
+_STATE = record_type(n_used=np.int64, n_held=np.int64, quota=np.int64, bar=np.float64)
 
 
 class Columns(NamedTuple):
-    bits: np.ndarray
+    bits: np.ndarray  # each column's rows
     patterns: np.ndarray
     scores: np.ndarray  # |xᵀθ|
     table: np.ndarray  # a hash table of column numbers
-    counts: np.ndarray
-    bar: np.ndarray  # one number: the score that a new column must beat
+    state: Record
 
 
 def only_intercept(n_rows: int, width: int) -> Columns:
-    bits = np.packbits(np.arange(-(-n_rows // 64) * 64) < n_rows, bitorder="little").view(np.uint64)[None]
+    padded_rows = np.arange(-(-n_rows // 64) * 64)
+    all_rows = np.packbits(padded_rows < n_rows, bitorder="little").view(np.uint64)
     return Columns(
-        bits, np.zeros((1, width), np.int32), np.zeros(1), np.zeros(0, np.int32), np.array([1, 1, 0]), np.zeros(1)
+        bits=all_rows[None],
+        patterns=np.zeros((1, width), np.int32),
+        scores=np.zeros(1),
+        table=np.zeros(0, np.int32),
+        state=new_record(_STATE, n_used=1, n_held=1),
     )
 
 
 def renewed(columns: Columns, kept: np.ndarray, quota: int, bar: float) -> Columns:
     """The columns `kept`, ascending, with room for a walk."""
+    fresh = columns._replace(state=new_record(_STATE, n_held=len(kept), quota=quota, bar=bar))
     size = len(kept) + 2 * quota + 1
-    bits, patterns, scores, table = columns[:4]
-    if len(bits) < size:
+    if len(columns.bits) < size:
         size += size // 4
-        bits, patterns = np.empty((size, bits.shape[1]), np.uint64), np.empty((size, patterns.shape[1]), np.int32)
-        scores, table = np.empty(size), np.empty(2 << size.bit_length(), np.int32)
-    fresh = Columns(bits, patterns, scores, table, np.array([0, len(kept), quota]), np.array([bar]))
+        fresh = fresh._replace(
+            bits=np.empty((size, columns.bits.shape[1]), np.uint64),
+            patterns=np.empty((size, columns.patterns.shape[1]), np.int32),
+            scores=np.empty(size),
+            table=np.empty(2 << size.bit_length(), np.int32),
+        )
     _copy(columns, kept, fresh)
     return fresh
 
@@ -55,14 +63,14 @@ def _copy(source: Columns, kept: np.ndarray, target: Columns) -> None:
 
 @inlined
 def _append(source: Columns, old: int, target: Columns) -> None:
-    new = target.counts[USED]
+    new = target.state.n_used
     for w in range(source.bits.shape[1]):
         target.bits[new, w] = source.bits[old, w]
     for k in range(source.patterns.shape[1]):
         target.patterns[new, k] = source.patterns[old, k]
     target.scores[new] = source.scores[old]
     target.table[_slot(target, target.bits[new])] = new
-    target.counts[USED] += 1
+    target.state.n_used += 1
 
 
 @inlined
@@ -80,14 +88,15 @@ def _slot(columns: Columns, bits: np.ndarray) -> int:
 
 
 @inlined
-def level(search: Search, columns: Columns) -> float:
+def pruning_level(search: Search, columns: Columns) -> float:
     """A walk that has found enough violators prunes by the least of them, not by 1."""
-    return max(search.level, 0.999 * columns.bar[0])
+    return max(search.level, 0.999 * columns.state.bar)
 
 
 @inlined
-def wanted(search: Search, columns: Columns, score: float, support: int) -> bool:
-    return abs(score) > columns.bar[0] or not screens_node(search, level(search, columns), score, support)
+def is_wanted(search: Search, columns: Columns, score: float, support: int) -> bool:
+    """Whether a node may be a new column, or a shorter pattern for one that may be active."""
+    return abs(score) > columns.state.bar or not screens_node(search, pruning_level(search, columns), score, support)
 
 
 @inlined
@@ -104,48 +113,67 @@ def offer(columns: Columns, pattern: np.ndarray, score: float) -> None:
 
     It is added if it is new and beats the bar. If it is known, the lesser of the two patterns stays.
     """
-    new = columns.counts[USED]
-    slot = _slot(columns, columns.bits[new])
+    state = columns.state
+    slot = _slot(columns, columns.bits[state.n_used])
     column = columns.table[slot]
     if column >= 0:
-        k = 0
-        while k < len(pattern) - 1 and pattern[k] == columns.patterns[column, k]:
-            k += 1
-        if pattern[k] >= columns.patterns[column, k]:
+        if not _precedes(pattern, columns.patterns[column]):
             return
-    elif abs(score) > columns.bar[0]:
-        column = columns.table[slot] = new
-        columns.scores[new] = abs(score)
-        columns.counts[USED] += 1
+    elif abs(score) > state.bar:
+        column = columns.table[slot] = state.n_used
+        columns.scores[column] = abs(score)
+        state.n_used += 1
     else:
         return
     for k in range(len(pattern)):
         columns.patterns[column, k] = pattern[k]
-    if columns.counts[USED] - columns.counts[HELD] >= 2 * columns.counts[QUOTA]:
+    if state.n_used - state.n_held >= 2 * state.quota:
         _keep_the_best(columns)
+
+
+@inlined
+def _precedes(one: np.ndarray, other: np.ndarray) -> bool:
+    for k in range(len(one)):
+        if one[k] != other[k]:
+            return one[k] < other[k]
+    return False
 
 
 @borrowing
 def _keep_the_best(columns: Columns) -> None:
-    held, used, quota = columns.counts[HELD], columns.counts[USED], columns.counts[QUOTA]
-    added = columns.scores[held:used]
-    low, high = 0.0, 0.0
-    for score in added:
-        high = max(high, score)
-    while True:  # bisect for the least score of the best
-        middle, above = (low + high) / 2, 0
-        if middle <= low or middle >= high:
-            break
-        for score in added:
-            above += score > middle
-        low, high = (middle, high) if above >= quota else (low, middle)
-    ties = quota
-    for score in added:
-        ties -= score > high
-    columns.bar[0], columns.counts[USED] = high, 0
+    state = columns.state
+    n_used = state.n_used
+    added = columns.scores[state.n_held : n_used]
+    state.bar = _kth_largest(added, state.quota)
+    room_for_ties = state.quota - _count_above(added, state.bar)
+    state.n_used = 0
     columns.table[:] = -1
-    for old in range(used):
-        tied = old >= held and columns.scores[old] == high
-        ties -= tied
-        if old < held or columns.scores[old] > high or (tied and ties >= 0):
+    for old in range(n_used):
+        if old < state.n_held or columns.scores[old] > state.bar:
             _append(columns, old, columns)
+        elif columns.scores[old] == state.bar and room_for_ties > 0:
+            _append(columns, old, columns)
+            room_for_ties -= 1
+
+
+@inlined
+def _kth_largest(scores: np.ndarray, k: int) -> float:
+    """By bisection, which needs no memory."""
+    low = high = 0.0
+    for score in scores:
+        high = max(high, score)
+    while low < (low + high) / 2 < high:
+        middle = (low + high) / 2
+        if _count_above(scores, middle) >= k:
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+@inlined
+def _count_above(scores: np.ndarray, level: float) -> int:
+    count = 0
+    for score in scores:
+        count += score > level
+    return count

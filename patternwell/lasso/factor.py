@@ -23,7 +23,10 @@ def forward(lower: np.ndarray, x: np.ndarray, size: int) -> None:
         a, b, c, d = lower[i], lower[i + 1], lower[i + 2], lower[i + 3]
         p = q = r = s = 0.0
         for k in range(i):
-            p, q, r, s = p + a[k] * x[k], q + b[k] * x[k], r + c[k] * x[k], s + d[k] * x[k]
+            p += a[k] * x[k]
+            q += b[k] * x[k]
+            r += c[k] * x[k]
+            s += d[k] * x[k]
         p = x[i] = (x[i] - p) / a[i]
         q = x[i + 1] = (x[i + 1] - q - b[i] * p) / b[i + 1]
         r = x[i + 2] = (x[i + 2] - r - c[i] * p - c[i + 1] * q) / c[i + 2]

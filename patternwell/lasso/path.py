@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell import losses
 from patternwell.errors import NotConverged
-from patternwell.lasso import columns as working
 from patternwell.lasso import solver
-from patternwell.lasso.languages.interface import Tree
-from patternwell.lasso.rule import Search
-from patternwell.lasso.solver import ACTIVE, Objective, State
-from patternwell.simd import aligned
+from patternwell.lasso.columns import only_intercept, renewed
+from patternwell.lasso.rule import Search, safe_radius
+from patternwell.lasso.solver import Objective
+from patternwell.lasso.trees.tree import Tree
+from patternwell.losses import Loss
 
 #: Patterns that score above this now are likely to be active at the next λ, so a walk collects them too.
 _PROMISING = 0.85
 #: A wider step in λ is taken in several, as a poor warm start prunes little.
 _WIDEST_STEP = 0.6
 _FINEST_ACCURACY = 1e-15
+_MAX_ROUNDS = 2000
 
 
 class Solution(NamedTuple):
@@ -26,7 +26,7 @@ class Solution(NamedTuple):
     objective: float
     gap: float  # relative, over all patterns
     intercept: float
-    patterns: np.ndarray
+    patterns: np.ndarray  # as the tree writes them
     weights: np.ndarray
     supports: np.ndarray
 
@@ -46,16 +46,18 @@ class Certificate(NamedTuple):
 class Path:
     """Solutions for one falling λ after another, each warm-started from the last."""
 
-    def __init__(self, tree: Tree, loss: int, y: np.ndarray, l2: float, tol: float, max_bytes: int) -> None:
-        self.tree, self.walks, self.nodes_visited = tree, 0, 0
-        self._tol, self._max_bytes = tol, max_bytes
-        self.empty_intercept = losses.best_intercept(loss, y)
-        # Centring keeps a large mean from drowning the residuals in rounding.
-        self._offset = self.empty_intercept if loss == losses.SQUARED else 0.0
-        self._objective = Objective(loss, y - self._offset, math.inf, float(l2))
-        self._columns, self._products = working.only_intercept(len(y), tree.width), np.zeros(1)
-        self._state = _new_state(len(y), room=64)
-        self._state.w[0] = self.empty_intercept - self._offset
+    def __init__(self, tree: Tree, loss: Loss, *, l2: float, tol: float, max_bytes: int) -> None:
+        self.tree = tree
+        self.walks = 0
+        self.nodes_visited = 0
+        self._tol = tol
+        self._max_bytes = max_bytes
+        self._loss, self._offset = loss.centred()
+        self._objective = Objective(self._loss.for_kernels(), l1=math.inf, l2=float(l2))
+        self._columns = only_intercept(len(loss.y), tree.width)
+        self._products = np.zeros(1)  # xᵀr for each column
+        self._state = solver.new_state(len(loss.y))
+        self._state.w[0] = loss.best_intercept() - self._offset
         solver.settle(self._objective, self._state, self._bits, self._products)
         solver.refactor(self._objective, self._state, self._bits)
 
@@ -63,8 +65,9 @@ class Path:
         """max |xᵀr| over all patterns, for the model with no terms. Call it before `solve`."""
         size = float(np.abs(self._state.residual).sum())
         if size:
-            noise = 1e-13
-            self._walk(self._search(1 / size, 0.0, noise), np.zeros(1, np.int64), quota=8, bar=noise)
+            rounding = 1e-13
+            search = self._search(1 / size, radius=0.0, level=rounding)
+            self._walk(search, kept=np.zeros(1, np.int64), quota=8, bar=rounding)
         largest = float(np.abs(self._products[1:]).max(initial=0))
         self._objective = self._objective._replace(l1=largest)
         return largest
@@ -73,28 +76,42 @@ class Path:
         while 0 < l1 < _WIDEST_STEP * self._objective.l1 < math.inf:
             self._certify(_WIDEST_STEP * self._objective.l1, max(self._tol, 1e-3))
         # λ = 0 comes only when λmax is 0. Then the model has no terms, and any λ gives the same certificate.
-        certificate = self._certify(l1, self._tol) if l1 else self._certificate(1.0)
-        state, size = self._state, self._state.counts[ACTIVE]
-        places = 1 + np.flatnonzero(state.w[1:size])
-        active = state.active[places]
-        supports = np.bitwise_count(self._columns.bits[active]).sum(axis=1, dtype=np.int64)
-        intercept, patterns = float(state.w[0] + self._offset), self._columns.patterns[active]
-        return Solution(l1, certificate.primal, certificate.gap, intercept, patterns, state.w[places], supports)
+        certificate = self._certify(l1, self._tol) if l1 else self.certificate(1.0)
+        state = self._state
+        places = 1 + np.flatnonzero(state.w[1 : state.counts.n_active])
+        columns = state.active[places]
+        return Solution(
+            l1=l1,
+            objective=certificate.primal,
+            gap=certificate.gap,
+            intercept=float(state.w[0] + self._offset),
+            patterns=self._columns.patterns[columns],
+            weights=state.w[places],
+            supports=np.bitwise_count(self._columns.bits[columns]).sum(axis=1, dtype=np.int64),
+        )
 
     @property
     def _bits(self) -> np.ndarray:
-        return self._columns.bits[: self._columns.counts[working.USED]]
+        return self._columns.bits[: self._columns.state["n_used"]]
+
+    @property
+    def _active(self) -> np.ndarray:
+        return self._state.active[: self._state.counts["n_active"]]
 
     def _certify(self, l1: float, tol: float) -> Certificate:
-        self._objective, accuracy = self._objective._replace(l1=l1), min(tol / 4, 1e-7)
+        self._objective = self._objective._replace(l1=l1)
+        accuracy = min(tol / 4, 1e-7)
         while accuracy >= _FINEST_ACCURACY and self._solve_working_set(accuracy):
-            if not (certificate := self._certificate(l1)).gap <= tol:
+            certificate = self.certificate(l1)
+            if not certificate.gap <= tol:
                 accuracy /= 8
                 continue
-            excess = self._excess(l1)
+            excess_before = self._excess(l1)
             if not self.search_tree(certificate.search):
                 continue
-            if self._excess(l1) == excess or (certificate := self._certificate(l1)).gap <= tol:
+            if self._excess(l1) != excess_before:
+                certificate = self.certificate(l1)
+            if certificate.gap <= tol:
                 return certificate
         raise NotConverged(
             f"At λ = {l1:.6g}, rounding keeps the gap above tol = {self._tol:g}. Raise tol, or end the grid sooner.",
@@ -103,70 +120,57 @@ class Path:
 
     def search_tree(self, search: Search) -> bool:
         """Renew the working set. Returns whether the certificate now sees all that it depends on."""
-        size, l1 = int(self._state.counts[ACTIVE]), self._objective.l1
+        n_active, l1 = len(self._active), self._objective.l1
         affordable = max(self._max_bytes // (4 * self._columns.bits[0].nbytes), 16)
         scores = np.abs(self._products)
-        scores[self._state.active[:size]] = np.inf
+        scores[self._active] = np.inf
         kept = np.flatnonzero(scores > _PROMISING * l1)
-        if len(kept) > size + affordable:
-            kept = np.sort(np.argsort(-scores, kind="stable")[: size + affordable])
-        self._walk(search, kept, quota=min(200 + size, affordable), bar=_PROMISING)
-        # Without l2, only the worst violator counts, and a walk always keeps that one.
-        return not self._objective.l2 or (self._columns.bar[0] <= 1 and not np.any(np.delete(scores, kept) > l1))
+        if len(kept) > n_active + affordable:
+            kept = np.sort(np.argsort(-scores, kind="stable")[: n_active + affordable])
+        self._walk(search, kept, quota=min(200 + n_active, affordable), bar=_PROMISING)
+        if not self._objective.l2:
+            return True  # only the worst violator counts, and a walk always keeps that one
+        dropped_a_violator = self._columns.state.bar > 1 or np.any(np.delete(scores, kept) > l1)
+        return not dropped_a_violator
 
     def _walk(self, search: Search, kept: np.ndarray, quota: int, bar: float) -> None:
-        active = self._state.active[: self._state.counts[ACTIVE]]
-        active[:] = np.searchsorted(kept, active)
-        self._columns = working.renewed(self._columns, kept, quota, bar)
+        self._active[:] = np.searchsorted(kept, self._active)
+        self._columns = renewed(self._columns, kept, quota, bar)
         self.nodes_visited += self.tree.walk(search, self._columns)
         self.walks += 1
         self._products = np.empty(len(self._bits))
         solver.correlate(self._state, self._bits, self._products)
 
     def _solve_working_set(self, accuracy: float) -> bool:
-        while True:
+        counts = self._state.counts
+        counts["rounds"] = 0
+        while counts["rounds"] < _MAX_ROUNDS:
             outcome = solver.solve(self._objective, self._state, self._bits, self._products, accuracy)
-            if outcome != solver.OUT_OF_ROOM:
+            if outcome == solver.SOLVED:
                 solver.settle(self._objective, self._state, self._bits, self._products)
-                return outcome == solver.SOLVED
-            self._state = _with_more_room(self._state)
+                return True
+            if outcome == solver.OUT_OF_ROOM:
+                self._state = solver.with_more_room(self._state)
+        return False
 
     def _excess(self, l1: float) -> float:
         """All that the dual needs of the columns: the largest |xᵀr| − λ, or with l2 the sum of its squares."""
         excess = np.maximum(np.abs(self._products[1:]) - l1, 0)
         return float(excess @ excess if self._objective.l2 else excess.max(initial=0))
 
-    def _certificate(self, l1: float) -> Certificate:
-        loss, y, _, l2 = self._objective
-        state, excess = self._state, self._excess(l1)
-        w = state.w[1 : state.counts[ACTIVE]]
-        primal = losses.total_loss(loss, y, state.f) + l1 * np.abs(w).sum() + l2 / 2 * (w @ w)
-        scale = 1.0 if l2 else l1 / (l1 + excess)
-        dual = losses.dual_value(loss, y, state.residual, scale) - (excess / (2 * l2) if l2 else 0)
-        rounding = 1e-15 * primal
-        radius = math.sqrt(2 * losses.max_curvature(loss) * (abs(primal - dual) + rounding)) / l1
-        return Certificate(float(primal), float(dual), self._search(scale / l1, radius, 1.0))
+    def certificate(self, l1: float) -> Certificate:
+        """What the model at hand proves about the optimum at any λ."""
+        state, l2 = self._state, self._objective.l2
+        w = state.w[1 : len(self._active)]
+        primal = float(self._loss.value(state.f) + l1 * np.abs(w).sum() + l2 / 2 * (w @ w))
+        if l2:
+            scale = 1.0
+            dual = self._loss.dual_value(state.residual, scale) - self._excess(l1) / (2 * l2)
+        else:
+            scale = l1 / (l1 + self._excess(l1))
+            dual = self._loss.dual_value(state.residual, scale)
+        radius = safe_radius(primal, dual, l1, self._loss.max_curvature)
+        return Certificate(primal, dual, self._search(scale / l1, radius, level=1.0))
 
     def _search(self, factor: float, radius: float, level: float) -> Search:
-        return Search(self._state.residual * factor, len(self._objective.y), radius, level)
-
-
-def _new_state(n_rows: int, room: int) -> State:
-    words = -(-n_rows // 64)
-    by_row = {name: aligned(n_rows) for name in ("f", "residual", "curvature", "frozen", "change")}
-    by_place = {name: np.zeros(room) for name in ("w", "signs", "descent", "newton", "direction", "spare")}
-    return State(
-        **by_row,
-        **by_place,
-        curved=np.zeros(words, np.uint64),
-        both=np.zeros(words, np.uint64),
-        active=np.zeros(room, np.int32),
-        lower=np.zeros((room, room)),
-        counts=np.array([1, 0]),
-    )
-
-
-def _with_more_room(state: State) -> State:
-    extra = len(state.active) // 16 * 8 + 8
-    names = ("active", "w", "signs", "descent", "newton", "direction", "spare", "lower")
-    return state._replace(**{name: np.pad(getattr(state, name), (0, extra)) for name in names})
+        return Search(self._state.residual * factor, len(self._loss.y), radius, level)

@@ -25,6 +25,12 @@ class Search(NamedTuple):
     level: float
 
 
+def safe_radius(primal: float, dual: float, l1: float, max_curvature: float) -> float:
+    """How far θ* can be from a feasible θ: the dual is strongly concave, with modulus λ² / `max_curvature`."""
+    rounding = 1e-15 * primal
+    return math.sqrt(2 * max_curvature * (abs(primal - dual) + rounding)) / l1
+
+
 @inlined
 def prunes_subtree(search: Search, level: float, positive: float, negative: float, support: int) -> bool:
     """Whether neither a node nor any descendant can reach `level`. Each argument may be an upper bound."""

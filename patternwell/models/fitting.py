@@ -6,10 +6,13 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from patternwell.errors import InvalidSpec
+from patternwell.data.dataset import Dataset
+from patternwell.errors import InvalidSpec, PatternwellError
 from patternwell.lasso.path import Solution
+from patternwell.losses import LOSSES, Loss
 from patternwell.models.model import MODEL_VERSION, Model
 from patternwell.models.validation import Fold, make_folds, new_path, validate
+from patternwell.patterns.language import language_of
 from patternwell.progress import progress_bar
 from patternwell.specs.fits import FitSpec, model_index, select
 from patternwell.specs.keywords import FitKeywords
@@ -20,30 +23,43 @@ DEFAULT_CACHE_MB = 512
 
 @with_options(FitSpec)
 def fit(
-    dataset: Any, *, cache_mb: float = DEFAULT_CACHE_MB, progress: bool | None = False, **options: Unpack[FitKeywords]
+    dataset: Dataset,
+    *,
+    cache_mb: float = DEFAULT_CACHE_MB,
+    progress: bool | None = False,
+    **options: Unpack[FitKeywords],
 ) -> "Fit":
     """Fit the whole path. `cache_mb` bounds what is kept for speed alone.
 
     `progress` shows a bar: always, never, or with None on a terminal and in a notebook.
+
+    If Ctrl-C or an error cuts the path short, the exception's `fit` holds the models that were certified by then.
 
     >>> from patternwell import Dataset
     >>> fit(Dataset.from_rows([["x"], ["x"], [], []], [101, 101, 100, 100]), loss="squared").lambda_max
     1.0
     """
     result = Fit(dataset, FitSpec.parse(options), int(cache_mb * 2**20))
-    with progress_bar("fit", progress) as show:
-        for _ in result.steps():
-            show(len(result.path) / len(result.lambdas))
+    try:
+        with progress_bar("fit", progress) as show:
+            for _ in result.steps():
+                show(len(result.path) / len(result.lambdas))
+    except (KeyboardInterrupt, MemoryError, PatternwellError) as error:
+        if result.path:
+            error.fit = result  # type: ignore[union-attr]
+            error.add_note(f"The first {len(result.path)} model(s) are in this exception's `fit`: sys.last_value.fit.")
+        raise
     return result
 
 
 class Fit:
     """`path` gains a point for each λ that `steps` certifies. The folds keep pace, so any part of it is validated."""
 
-    def __init__(self, dataset: Any, spec: FitSpec, max_bytes: int) -> None:
+    def __init__(self, dataset: Dataset, spec: FitSpec, max_bytes: int) -> None:
         self.spec = spec = spec.resolved(dataset.info)
-        y, classes = _response(dataset, spec)
-        self._path = new_path(dataset, y, spec, 1.0, _each(max_bytes, spec))
+        loss, classes = _response(dataset, spec)
+        self._language = language_of(dataset)
+        self._path = new_path(dataset, loss, spec, 1.0, _each(max_bytes, spec))
         self.lambda_max = self._path.lambda_max()
         self.lambdas = spec.lambdas or _grid(self.lambda_max, spec)
         folds = folds_of(dataset, spec, max_bytes)
@@ -56,7 +72,7 @@ class Fit:
             "version": MODEL_VERSION,
             "kind": dataset.kind,
             "loss": spec.loss,
-            "target": dataset.target.name,
+            "target": dataset.target and dataset.target.name,
             "classes": classes,
             "encoding": dataset.encoding(),
         }
@@ -72,8 +88,9 @@ class Fit:
             found = self._path.solve(l1)
             point = {"lambda": l1, "objective": found.objective, "gap": found.gap}
             point |= {"n_active": len(found.weights), "intercept": found.intercept}
-            self.path.append(point | validate([next(fold) for fold in self.tallies], self.spec.loss))
-            self._solutions.append(found)
+            point |= validate([next(fold) for fold in self.tallies], self.spec.loss)
+            self._solutions[len(self.path) :] = [found]  # first, so that Ctrl-C never leaves a point without its model
+            self.path.append(point)
             yield self.path[-1]
 
     @property
@@ -98,14 +115,14 @@ class Fit:
         found, terms = self._solutions[k], []
         for at in np.lexsort([*found.patterns.T[::-1], -np.abs(found.weights)]).tolist():
             if (key := found.patterns[at].tobytes()) not in self._descriptions:
-                self._descriptions[key] = self._path.tree.describe(found.patterns[at])
+                self._descriptions[key] = self._language.describe(self._path.tree.code_of(found.patterns[at]))
             terms.append(
                 self._descriptions[key] | {"coefficient": found.weights.item(at), "support": found.supports.item(at)}
             )
         return {"lambda": found.l1, "intercept": found.intercept, "terms": terms}
 
 
-def folds_of(dataset: Any, spec: FitSpec, max_bytes: int) -> list[Fold]:
+def folds_of(dataset: Dataset, spec: FitSpec, max_bytes: int) -> list[Fold]:
     """The folds of the fit with this resolved spec and this memory. They give the same tallies in any process."""
     return make_folds(dataset, _response(dataset, spec)[0], spec, _each(max_bytes, spec))
 
@@ -114,21 +131,24 @@ def _each(max_bytes: int, spec: FitSpec) -> int:
     return max_bytes // ((spec.cv or 0) + 1)
 
 
-def _response(dataset: Any, spec: FitSpec) -> tuple[np.ndarray, dict[str, str] | None]:
+def _response(dataset: Dataset, spec: FitSpec) -> tuple[Loss, dict[str, str] | None]:
     target = dataset.target
+    assert target, "a resolved spec has a target"
+    assert spec.loss
     if spec.positive_class is None:
         spread = float(target.levels[-1]) - float(target.levels[0])
         if spread and not 1e-60 < spread < 1e60:
             raise InvalidSpec(
                 f"The target's values span {spread:g}. Rescale them to between 1e-60 and 1e60.", param="dataset"
             )
-        return target.levels[target.codes], None
+        return LOSSES[spec.loss](np.asarray(target.levels)[target.codes]), None
     others = [label for label in target.labels if label != spec.positive_class]
     classes = {
         "positive": spec.positive_class,
         "negative": others[0] if len(others) == 1 else f"not {spec.positive_class}",
     }
-    return np.where(target.codes == target.labels.index(spec.positive_class), 1.0, -1.0), classes
+    is_positive = target.codes == target.labels.index(spec.positive_class)
+    return LOSSES[spec.loss](np.where(is_positive, 1.0, -1.0)), classes
 
 
 def _grid(lambda_max: float, spec: FitSpec) -> list[float]:

@@ -15,9 +15,9 @@ from patternwell.data.limits import MAX_BYTES
 from patternwell.data.new_rows import Encoded, new_rows
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
-from patternwell.lasso.languages import LANGUAGES
 from patternwell.models.pictures import term_svg
 from patternwell.models.sql import Output, model_sql
+from patternwell.patterns.language import rows_of_descriptions
 from patternwell.simd import spread
 from patternwell.sources import Source
 
@@ -72,7 +72,7 @@ class Model:
 
     def covers(self, dataset: Dataset) -> np.ndarray:
         """For each term, the rows that match it, as a bitset."""
-        return LANGUAGES[self.document["kind"]].match(self.terms, dataset)
+        return rows_of_descriptions(dataset, self.terms)
 
     def _encoded(self, rows: Source, max_bytes: int) -> Encoded:
         used = {test["column"] for term in self.terms for test in term.get("conditions", ())}

@@ -1,21 +1,23 @@
 """Stratified cross-validation."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from patternwell import losses
-from patternwell.lasso.languages import LANGUAGES
+from patternwell.data.dataset import Dataset
 from patternwell.lasso.path import Path
+from patternwell.lasso.trees.tree import tree_of
+from patternwell.losses import Loss
 from patternwell.models.model import scores_of
+from patternwell.patterns.language import language_of, rows_of_codes
 from patternwell.specs.fits import FitSpec
 
 
-def new_path(dataset: Any, y: np.ndarray, spec: FitSpec, share: float, max_bytes: int) -> Path:
-    """`share` is the fraction of all rows that these are. A tree's cache gets most of the memory."""
-    tree = LANGUAGES[dataset.kind].tree(dataset, spec, max_bytes * 3 // 4)
-    return Path(tree, losses.BY_NAME[str(spec.loss)], y, spec.l2 * share, spec.tol, max_bytes // 4)
+def new_path(dataset: Dataset, loss: Loss, spec: FitSpec, fraction: float, max_bytes: int) -> Path:
+    """`fraction` says how much of all rows these are. A tree's cache gets most of the memory."""
+    tree = tree_of(dataset, spec, max_bytes * 3 // 4)
+    return Path(tree, loss, l2=spec.l2 * fraction, tol=spec.tol, max_bytes=max_bytes // 4)
 
 
 def deal(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
@@ -41,41 +43,49 @@ class Tally(NamedTuple):
 class Fold:
     """A path on the training rows alone, scored on the others."""
 
-    def __init__(self, dataset: Any, y: np.ndarray, held_out: np.ndarray, spec: FitSpec, max_bytes: int) -> None:
-        self._dataset, self._y, self._held_out, self._spec, self._max_bytes = dataset, y, held_out, spec, max_bytes
-        self._loss, self._truth = losses.BY_NAME[str(spec.loss)], y[held_out]
+    def __init__(self, dataset: Dataset, loss: Loss, held_out: np.ndarray, spec: FitSpec, max_bytes: int) -> None:
+        self._dataset = dataset
+        self._held_out = held_out
+        self._training_loss = loss.take(~held_out)
+        self._held_out_loss = loss.take(held_out)
+        self._spec = spec
+        self._max_bytes = max_bytes
 
     def empty_tally(self) -> Tally:
         """Of the model with no terms."""
-        return self._tally(np.full(len(self._truth), losses.best_intercept(self._loss, self._y[~self._held_out])))
+        return self._tally(np.full(len(self._held_out_loss.y), self._training_loss.best_intercept()))
 
     def tallies(self, lambdas: Sequence[float]) -> Iterator[Tally]:
         """One for each λ. Nothing is computed until the first is asked for."""
-        training, share = ~self._held_out, 1 - float(self._held_out.mean())
-        path = new_path(self._dataset.take(training), self._y[training], self._spec, share, self._max_bytes)
+        fraction = 1 - float(self._held_out.mean())
+        training, held_out = self._dataset.take(~self._held_out), self._dataset.take(self._held_out)
+        path = new_path(training, self._training_loss, self._spec, fraction, self._max_bytes)
         path.lambda_max()
-        rows, covers = self._dataset.take(self._held_out), dict[bytes, np.ndarray]()
+        language = language_of(held_out)
+        covers: dict[bytes, np.ndarray] = {}
         for l1 in lambdas:
             if not l1:
                 yield self.empty_tally()
                 continue
-            solution = path.solve(l1 * share)
-            keys = [pattern.tobytes() for pattern in solution.patterns]
-            if new := [at for at, key in enumerate(keys) if key not in covers]:
-                found = LANGUAGES[rows.kind].match([path.tree.describe(solution.patterns[at]) for at in new], rows)
-                covers.update(zip((keys[at] for at in new), found.copy(), strict=True))
-            covers = {key: covers[key] for key in keys}
-            yield self._tally(scores_of(solution.intercept, solution.weights, list(covers.values()), rows.n_rows))
+            solution = path.solve(l1 * fraction)
+            patterns = {pattern.tobytes(): pattern for pattern in solution.patterns}
+            new = {key: path.tree.code_of(pattern) for key, pattern in patterns.items() if key not in covers}
+            if new:
+                covers.update(zip(new, rows_of_codes(language, list(new.values())), strict=True))
+            covers = {key: covers[key] for key in patterns}
+            yield self._tally(scores_of(solution.intercept, solution.weights, list(covers.values()), held_out.n_rows))
 
     def _tally(self, scores: np.ndarray) -> Tally:
-        hits = np.count_nonzero((scores > 0) == (self._truth > 0))
-        return Tally(len(scores), float(losses.total_loss(self._loss, self._truth, scores)), int(hits))
+        hits = np.count_nonzero((scores > 0) == (self._held_out_loss.y > 0))
+        return Tally(len(scores), self._held_out_loss.value(scores), int(hits))
 
 
-def make_folds(dataset: Any, y: np.ndarray, spec: FitSpec, max_bytes: int) -> list[Fold]:
+def make_folds(dataset: Dataset, loss: Loss, spec: FitSpec, max_bytes: int) -> list[Fold]:
     """`max_bytes` is for each."""
-    folds = deal(y, spec.cv, spec.seed) if spec.cv else np.zeros(0)
-    return [Fold(dataset, y, folds == k, spec, max_bytes) for k in range(spec.cv or 0)]
+    if not spec.cv:
+        return []
+    folds = deal(loss.y, spec.cv, spec.seed)
+    return [Fold(dataset, loss, folds == k, spec, max_bytes) for k in range(spec.cv)]
 
 
 def validate(tallies: Sequence[Tally], loss: str | None) -> dict[str, float]:

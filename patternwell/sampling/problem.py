@@ -10,7 +10,7 @@ import numpy as np
 from patternwell import wide
 from patternwell.bits import popcount
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import taken_runs
+from patternwell.data.runs import taken_runs
 from patternwell.errors import EmptyDistribution
 from patternwell.jit import borrowing
 from patternwell.sampling import weights

@@ -1,5 +1,6 @@
 """How a table's columns became items."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field
@@ -52,6 +53,18 @@ class Condition(Spec):
 
 def condition(column: str, part: str | None = None, **test: Any) -> dict[str, Any]:
     return {"column": column, "part": part, "value": None, "min": None, "max": None} | test
+
+
+def merged_conditions(conditions: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """One condition for each column, or part of a date: where there are several intervals, what they share."""
+    merged: dict[tuple[str, str | None], dict[str, Any]] = {}
+    for test in conditions:
+        subject = (test["column"], test["part"])
+        both = (test, merged.get(subject, test))
+        lows = [one["min"] for one in both if one["min"] is not None]
+        highs = [one["max"] for one in both if one["max"] is not None]
+        merged[subject] = test | {"min": max(lows, default=None), "max": min(highs, default=None)}
+    return [merged[subject] for subject in sorted(merged, key=str)]
 
 
 def number_text(number: float) -> str:

@@ -10,7 +10,7 @@ from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Label, Seed, Spec
 from patternwell.specs.datasets import DatasetInfo, TargetInfo
 
-Loss = Literal["squared", "squared_hinge", "logistic"]
+LossName = Literal["squared", "squared_hinge", "logistic"]
 MAX_GRID = 1000
 #: A target of up to this many whole numbers could be classes or measurements.
 _FEW_VALUES = 10
@@ -32,7 +32,7 @@ _Grid = Annotated[
 class FitSpec(Spec):
     """Minimise Σ loss + λ‖w‖₁ + (l2/2)‖w‖² over all patterns, for each λ of a grid."""
 
-    loss: Loss | None = None
+    loss: LossName | None = None
     """By default `logistic` for a target of exactly two values, and `squared` for measurements."""
     positive_class: Label | None = None
     """The class that a positive score stands for. Of two classes: 1, true or yes, else the rarer."""
@@ -93,7 +93,7 @@ class FitSpec(Spec):
         return self.cv
 
 
-def _default_loss(target: TargetInfo, positive_class: str | None) -> Loss:
+def _default_loss(target: TargetInfo, positive_class: str | None) -> LossName:
     if target.n_values == 2 or positive_class is not None or not target.numeric:
         return "logistic"
     if 2 < target.n_values <= _FEW_VALUES and all(float(value).is_integer() for value in target.classes or ()):
@@ -105,7 +105,7 @@ def _default_loss(target: TargetInfo, positive_class: str | None) -> Loss:
     return "squared"
 
 
-def _positive_class(target: TargetInfo, loss: Loss, asked: str | None) -> str | None:
+def _positive_class(target: TargetInfo, loss: LossName, asked: str | None) -> str | None:
     if loss == "squared" and asked is None and target.numeric:
         return None
     if loss == "squared":

@@ -17,6 +17,7 @@ from patternwell import read, sample
 from patternwell.data import archive, limits
 from patternwell.data.tables.binning import distinct_counts, quantile_cuts
 from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec, TooLarge
+from patternwell.patterns.language import language_of
 from tests.data.helpers import labels, lines, rows
 
 RNG = random.Random(1)
@@ -330,4 +331,4 @@ def test_patterns_carry_their_conditions_and_a_stored_table_keeps_them(tmp_path)
 def test_conditions_on_one_column_read_as_one():
     dataset = read(lines("age / 10 / 40 / 70"), cuts="age:30,60", binning="thresholds")
     for items, text in ((["age<30", "age<60"], "age<30"), (["age<60", "age>=30"], "30<=age<60")):
-        assert dataset.describe(dataset.numbers[item] for item in items)["text"] == text
+        assert language_of(dataset).describe(np.array([dataset.numbers[item] for item in items]))["text"] == text

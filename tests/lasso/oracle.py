@@ -8,8 +8,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from patternwell.lasso.columns import only_intercept, renewed
-from patternwell.lasso.languages import LANGUAGES, stored
 from patternwell.lasso.rule import Search
+from patternwell.lasso.trees.tree import tree_of
+from patternwell.patterns import stored_tree
+from patternwell.patterns.language import language_of
 from patternwell.specs.fits import FitSpec
 
 LOSSES = ["squared", "squared_hinge", "logistic"]
@@ -32,20 +34,20 @@ def matrix_of(covers, n_rows, min_support=1):
     return matrix
 
 
-def loss_and_slope(loss, y, f):
+def loss_and_slope(loss, y, f, weights=1.0):
     if loss == "logistic":
-        return np.logaddexp(0, -y * f).sum(), -y * expit(-y * f)
+        return (weights * np.logaddexp(0, -y * f)).sum(), -weights * y * expit(-y * f)
     error = f - y if loss == "squared" else -y * np.maximum(0, 1 - y * f)
-    return error @ error / 2, error
+    return (weights * error) @ error / 2, weights * error
 
 
-def solve(matrix, y, loss, l1, l2=0.0):
+def solve(matrix, y, loss, l1, l2=0.0, weights=1.0):
     """The optimal objective, weights and intercept, with w split into its positive and negative parts."""
     p = matrix.shape[1]
 
     def objective(z):
         w = z[:p] - z[p:-1]
-        value, slope = loss_and_slope(loss, y, matrix @ w + z[-1])
+        value, slope = loss_and_slope(loss, y, matrix @ w + z[-1], weights)
         gradient = matrix.T @ slope + l2 * w
         return value + l1 * z[:-1].sum() + l2 * w @ w / 2, np.r_[gradient + l1, l1 - gradient, slope.sum()]
 
@@ -90,11 +92,12 @@ def random_problem(loss, seed=0, n_rows=70, n_items=8):
 
 def stored_nodes(dataset, **options):
     """The product's side of a comparison: every node of a stored tree, with nothing pruned, and its rows."""
-    tree, n = LANGUAGES[dataset.kind].tree(dataset, FitSpec(**options), 2**30), dataset.n_rows
+    tree, n = tree_of(dataset, FitSpec(**options), 2**30), dataset.n_rows
     tree.walk(Search(np.ones(n + 64), n, 0.0, 0.0), renewed(only_intercept(n, tree.width), np.zeros(1, int), 9999, 0.0))
-    store, found = tree._store, []
-    for node in range(1, store.counts[stored.NODES]):
-        steps, cover = store.steps[: stored.spell(store, node)], store.covers[store.nodes[node]["cover"]]
+    stored, language, found = tree.stored, language_of(dataset), []
+    for node in range(1, stored.state.n_nodes):
+        steps, cover = stored.steps[: stored_tree.spell(stored, node)], stored.covers[stored.nodes[node].cover]
         pattern = np.array([len(steps), *(half for step in steps for half in divmod(step, 2**31))])
-        found.append((tree.describe(pattern), set(store.rows[cover["start"] :][: cover["size"]].tolist())))
+        rows = stored.rows[cover.start : cover.start + cover.support]
+        found.append((language.describe(tree.code_of(pattern)), set(rows.tolist())))
     return found

@@ -12,7 +12,7 @@ from rdkit import Chem
 
 from patternwell import Model, fit, read, sample
 from patternwell.errors import InvalidFile, InvalidSpec, WorkLimit
-from patternwell.lasso.languages import subgraphs
+from patternwell.patterns.language import rows_of_descriptions
 from tests.lasso.oracle import LOSSES, assert_model_has_its_objective, assert_optimal, matrix_of, response, stored_nodes
 
 SAME = {"node_match": lambda a, b: a == b, "edge_match": lambda a, b: a == b}
@@ -80,7 +80,7 @@ def test_each_subgraph_is_one_node_with_the_right_rows(seed, labels, max_edges):
     found = [expected.rows_of(as_networkx(term["graph"])) for term, _ in nodes]
     assert found == [cover for _, cover in nodes]
     assert len({id(cover) for cover in found}) == len(nodes) == n_patterns
-    covers = subgraphs.match([term for term, _ in nodes], dataset)
+    covers = rows_of_descriptions(dataset, [term for term, _ in nodes])
     assert [{row for row in range(3) if int(cover[0]) >> row & 1} for cover in covers] == found
 
 
@@ -107,7 +107,7 @@ def test_a_cache_that_fills_midway_changes_nothing():
     assert [point["objective"] for point in tight.path] == pytest.approx(
         [point["objective"] for point in whole.path], rel=1e-8
     )
-    assert tight._path.tree._store.nodes.nbytes < whole._path.tree._store.nodes.nbytes
+    assert tight._path.tree.stored.nodes.nbytes < whole._path.tree.stored.nodes.nbytes
 
 
 def test_a_pattern_counts_once_in_a_graph():

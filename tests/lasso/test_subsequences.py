@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patternwell import fit, read
-from patternwell.lasso.languages import subsequences
+from patternwell.patterns.language import rows_of_descriptions
 from tests.data.helpers import lines
 from tests.lasso.oracle import LOSSES, assert_model_has_its_objective, assert_optimal, matrix_of, response, stored_nodes
 
@@ -42,7 +42,7 @@ def test_each_subsequence_is_one_node_with_the_right_rows(rows, max_length, min_
         expected,
         len(expected),
     )
-    covers = subsequences.match([term for term, _ in nodes], dataset)
+    covers = rows_of_descriptions(dataset, [term for term, _ in nodes])
     assert [{row for row in range(5) if int(cover[0]) >> row & 1} for cover in covers] == [cover for _, cover in nodes]
 
 

@@ -21,7 +21,7 @@ from patternwell.models.sql import Output, model_sql
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
-from patternwell.specs.fits import Loss, model_index
+from patternwell.specs.fits import LossName, model_index
 from patternwell.store import fit_files
 
 _WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
@@ -63,7 +63,7 @@ class ModelDocument(Spec):
     """The version of this format."""
     kind: Kind
     """What a row is."""
-    loss: Loss
+    loss: LossName
     """The loss that was minimised."""
     target: str
     """The name of what it predicts."""

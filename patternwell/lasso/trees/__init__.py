@@ -1,0 +1,1 @@
+"""Walks through the tree of all patterns, pruned by the rule."""
