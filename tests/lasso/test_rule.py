@@ -6,6 +6,7 @@ import pytest
 from patternwell import Dataset
 from patternwell.lasso import columns
 from patternwell.lasso.path import Path
+from patternwell.lasso.rule import screens_node
 from patternwell.lasso.trees.tree import tree_of
 from patternwell.losses import LOSSES as LOSS_CLASSES
 from patternwell.specs.fits import FitSpec
@@ -33,11 +34,13 @@ class Case:
         return objective, -slope / l1, {frozenset(np.flatnonzero(rows)) for rows in self.matrix.T[np.abs(w) > 1e-5]}
 
     def walk(self, search):
-        """The columns that the real walk reaches, and the nodes that it visits."""
+        """The columns that the real walk reaches and the rule does not screen, and the nodes that it visits."""
         found = columns.renewed(columns.only_intercept(N_ROWS, self.tree.width), np.zeros(1, np.int64), 1000, 0.0)
         n_nodes = self.tree.walk(search, found)
         bits = np.unpackbits(found.bits[1 : found.state.n_used].view(np.uint8), axis=1, bitorder="little")
-        return {frozenset(np.flatnonzero(rows)) for rows in bits}, n_nodes
+        reached = [np.flatnonzero(rows) for rows in bits]
+        kept = [rows for rows in reached if not screens_node(search, 1.0, search.theta[rows].sum(), len(rows))]
+        return set(map(frozenset, kept)), n_nodes
 
     def check_rule(self, l1):
         """Returns whether the rule pruned something, and whether it would have been unsafe with no radius."""
@@ -51,7 +54,7 @@ class Case:
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("roughness", [1.01, 1.1, 1.2, 0.95])
+@pytest.mark.parametrize("roughness", [1.03, 1.1, 1.2, 0.95])
 def test_the_rule_is_safe_from_the_solution_at_another_lambda(loss, roughness):
     outcomes = []
     for seed in range(20):
@@ -61,7 +64,7 @@ def test_the_rule_is_safe_from_the_solution_at_another_lambda(loss, roughness):
         outcomes.append(case.check_rule(l1))
     n_pruned, n_saved_by_the_radius = np.sum(outcomes, axis=0)
     assert n_pruned >= 6
-    assert n_saved_by_the_radius or roughness == 1.01
+    assert n_saved_by_the_radius
 
 
 @pytest.mark.parametrize("loss", LOSSES)
