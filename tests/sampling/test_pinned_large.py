@@ -1,0 +1,16 @@
+"""Users' jobs rely on these streams. If a change fails here, it needs a new sampler version beside this one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from patternwell.specs.sampling import SAMPLER_VERSION
+from tests.sampling.large_streams import STREAMS, replay, sampler_of
+
+PINNED = json.loads(Path(__file__).with_name(f"pinned_large_version_{SAMPLER_VERSION}.json").read_text())
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_large_stream_gives_the_pinned_patterns(name):
+    assert replay(name, sampler_of(name)) == PINNED[name]
