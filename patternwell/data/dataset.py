@@ -38,6 +38,8 @@ class Dataset:
     """What each item that came from a column stands for."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options that new rows must be read with."""
+    values: NDArray[np.float64] | None = None
+    """What each entry of `indices` is worth in its row, such as quantity × price. Finite, and never negative."""
     kind: ClassVar[Kind] = "itemsets"
 
     @classmethod
@@ -131,7 +133,8 @@ class Dataset:
     def _taken(self, rows: np.ndarray) -> Self:
         indptr, entries = taken_runs(self.indptr, rows)
         target = self.target.take(rows) if self.target else None
-        return replace(self, indptr=indptr, indices=self.indices[entries], target=target)
+        values = None if self.values is None else self.values[entries]
+        return replace(self, indptr=indptr, indices=self.indices[entries], values=values, target=target)
 
     def encoding(self) -> dict[str, Any]:
         """What a model must know to read new rows as these were read."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import number_items
@@ -41,6 +42,8 @@ class Graphs(Dataset):
     edge_starts: np.ndarray
     edges: np.ndarray  # two vertices, counted within their graph, and a number into `edge_labels`
     edge_labels: tuple[str, ...]
+    hydrogens: NDArray[np.int8] | None = None
+    """Of molecules: each vertex's total number of hydrogens, as the `H` of SMARTS counts them."""
     kind: ClassVar[Kind] = "graphs"
 
     @classmethod
@@ -91,5 +94,11 @@ class Graphs(Dataset):
     def _taken(self, rows: np.ndarray) -> Self:
         vertex_starts, vertices = taken_runs(self.vertex_starts, rows)
         edge_starts, edges = taken_runs(self.edge_starts, rows)
-        own = {"vertices": self.vertices[vertices], "edges": self.edges[edges]}
-        return replace(super()._taken(rows), vertex_starts=vertex_starts, edge_starts=edge_starts, **own)
+        return replace(
+            super()._taken(rows),
+            vertex_starts=vertex_starts,
+            vertices=self.vertices[vertices],
+            edge_starts=edge_starts,
+            edges=self.edges[edges],
+            hydrogens=None if self.hydrogens is None else self.hydrogens[vertices],
+        )

@@ -23,6 +23,7 @@ class Encoded(NamedTuple):
     dataset: Dataset
     unseen: dict[int, list[str]]  # by row: what training never saw
     missing: dict[int, list[str]]  # by row: the used columns that it has no value in
+    errors: dict[int, str]  # by row: why it cannot be read. It keeps its place in `dataset`, as an empty row.
 
 
 #: The format to expect new rows in, where it is not that of the training file.
@@ -65,7 +66,7 @@ def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
         dataset = dataset_of(opened, spec, [])
     if dataset.kind != kind:
         raise InvalidFile(f"This model was trained on {kind}, and the file holds {dataset.kind}.", param="rows")
-    return Encoded(dataset, _unseen(dataset, set(encoding["items"])), missing)
+    return Encoded(dataset, _unseen(dataset, set(encoding["items"])), missing, {})
 
 
 def _unseen(dataset: Dataset, known: set[str]) -> dict[int, list[str]]:

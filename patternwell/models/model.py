@@ -91,7 +91,7 @@ class Model:
     ) -> Iterator[dict[str, Any]]:
         """One at a time, with each matched term given by its entry in `shown`, or left out."""
         about, classes = self.document, self.document["classes"]
-        dataset, unseen, missing = self._encoded(rows, max_bytes)
+        dataset, unseen, missing, _ = self._encoded(rows, max_bytes)
         covers = self.covers(dataset)
         for row, score in enumerate(self._scores(covers, dataset.n_rows).tolist()):
             prediction = {
