@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install serve test lint
+.PHONY: install serve test test-quick keywords lint
 
 install: .venv/installed
 
@@ -16,6 +16,14 @@ serve: install
 
 test: install
 	$(BIN)/python -m pytest
+
+# The tests that need no server, Redis or browser.
+test-quick: install
+	$(BIN)/python -m pytest --ignore tests/service
+
+# After a change to a field of a spec: what editors read of the options of public calls.
+keywords: install
+	$(BIN)/python -m patternwell.specs.write_keywords
 
 lint: install
 	$(BIN)/ruff check .

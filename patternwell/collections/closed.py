@@ -12,137 +12,201 @@ from typing import NamedTuple
 import numpy as np
 
 from patternwell.bits import resized, sort_run
-from patternwell.collections.counting import Counter, count, make_counter
+from patternwell.collections.counting import ItemCounts, count_items, new_item_counts
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, index_of
 from patternwell.jit import borrowing, inlined
 from patternwell.patterns.patterns import Patterns
+from patternwell.records import Record, new_record, record_type
 
-#: In the queue, in place of a rank: the root; and the children that were left out.
-_ROOT, _LEFT_OUT = -1, -2
-#: Entries of `_Search.state`. The floor is the highest support that `_QUOTA` entries have reached; `_ABOVE` have.
-_NODES, _ENTRIES, _FOUND, _LEVEL, _FLOOR, _ABOVE, _QUOTA = range(7)
+#: An entry of the queue has one of these in place of a rank if it stands for the root, or for left-out children.
+_ROOT = -1
+_LEFT_OUT = -2
+#: Node 0 stands in for the root's parent, and entry 0 ends every list of the queue.
+_NO_NODE = 0
+_NO_ENTRY = 0
+
+#: A closed set: the closure of its parent with one more item, its core.
+_NODE = record_type(parent=np.int64, core_rank=np.int64, support=np.int64)
+#: A child that is waiting to become a node.
+_ENTRY = record_type(next=np.int32, parent=np.int32, rank=np.int32)
+_STATE = record_type(
+    n_nodes=np.int64,
+    n_entries=np.int64,
+    n_found=np.int64,  # the nodes of two or more items
+    level=np.int64,  # the support whose entries are being taken
+    floor=np.int64,  # the highest support that `quota` children have reached
+    n_above_floor=np.int64,  # the children that have reached it
+    quota=np.int64,
+)
 
 
 class _Search(NamedTuple):
-    """Node 0 is a stand-in for the root's parent. The queue is a linked list for each support."""
-
-    indptr: np.ndarray  # of the nodes
+    nodes: Record
+    indptr: np.ndarray  # node k has the items `items[indptr[k]:indptr[k + 1]]`
     items: np.ndarray
-    origins: np.ndarray  # each node's parent, the rank that extended it, and its support
-    heads: np.ndarray
-    tally: np.ndarray  # the entries that each support has had
-    entries: np.ndarray  # the next entry, the parent, and the rank to extend it by
-    path: np.ndarray  # the items that extended a node and its ancestors, which alone decide its rows
-    state: np.ndarray
+    entries: Record  # the queue: a linked list for each support
+    first_entries: np.ndarray  # by support
+    n_children: np.ndarray  # by support: how many were ever queued
+    cores: np.ndarray  # room for the cores of a node and of its ancestors, which alone decide its rows
+    state: Record
 
 
 def top_k_closed(dataset: Dataset, k: int) -> Patterns:
     """By falling support. Which of several equally frequent sets make the cut depends on the data alone."""
-    n_items, longest = len(dataset.items), dataset.info.max_row_length
-    search = _Search(
-        np.zeros(k + n_items + 4, np.int64),
-        np.empty(8 * k + longest, np.int32),
-        np.empty((k + n_items + 3, 3), np.int64),
-        np.zeros(dataset.n_rows + 1, np.int32),
-        np.zeros(dataset.n_rows + 1, np.int32),
-        np.zeros((8 * k + 2 * n_items + 4, 3), np.int32),
-        np.empty(longest, np.int32),
-        np.array([1, 1, 0, dataset.n_rows, 1, 0, 3 * k]),
-    )
-    _push(search, dataset.n_rows, 0, _ROOT)
-    counter = make_counter(dataset)
-    while not _search(index_of(dataset), counter, search, k):
-        items, entries = (resized(array, 2 * len(array)) for array in (search.items, search.entries))
-        search = search._replace(items=items, entries=entries)
-    indptr = search.indptr[: search.state[_NODES] + 1]
+    search = _new_search(dataset, k)
+    item_counts = new_item_counts(dataset)
+    _enqueue(search, dataset.n_rows, _NO_NODE, _ROOT)
+    while not _run_until_full(index_of(dataset), item_counts, search, k):
+        search = search._replace(
+            items=resized(search.items, 2 * len(search.items)),
+            entries=resized(search.entries, 2 * len(search.entries)),
+        )
+    indptr = search.indptr[: search.state.n_nodes + 1]
     return Patterns(dataset, indptr, search.items).take(np.flatnonzero(np.diff(indptr) > 1))
 
 
+def _new_search(dataset: Dataset, k: int) -> _Search:
+    n_items = len(dataset.items)
+    longest_row = dataset.info.max_row_length
+    max_nodes = k + n_items + 3  # with the single items, the root, its stand-in parent and the node being tried
+    return _Search(
+        nodes=np.zeros(max_nodes, _NODE),
+        indptr=np.zeros(max_nodes + 1, np.int64),
+        items=np.empty(8 * k + longest_row, np.int32),
+        entries=np.zeros(8 * k + 2 * n_items + 4, _ENTRY),
+        first_entries=np.full(dataset.n_rows + 1, _NO_ENTRY, np.int32),
+        n_children=np.zeros(dataset.n_rows + 1, np.int32),
+        cores=np.empty(longest_row, np.int32),
+        state=new_record(_STATE, n_nodes=1, n_entries=1, level=dataset.n_rows, floor=1, quota=3 * k),
+    )
+
+
 @borrowing
-def _search(index: Index, counter: Counter, search: _Search, k: int) -> bool:
-    """False if it needs more room."""
-    state, least = search.state, len(counter.ranks)
-    while state[_FOUND] < k and state[_LEVEL]:
-        level = state[_LEVEL]
-        if not search.heads[level]:
-            state[_LEVEL] -= 1
+def _run_until_full(index: Index, item_counts: ItemCounts, search: _Search, k: int) -> bool:
+    """True once the search has ended, and False if it needs more room for items or entries."""
+    state = search.state
+    n_items = len(item_counts.rank_of_item)
+    first_rank = n_items  # the items before it are rarer than the level
+    while state.n_found < k and state.level > 0:
+        if search.first_entries[state.level] == _NO_ENTRY:
+            state.level -= 1
             continue
-        if search.indptr[state[_NODES]] + len(search.path) > len(search.items):
+        if search.indptr[state.n_nodes] + len(search.cores) > len(search.items):
             return False
-        if state[_ENTRIES] + len(counter.ranks) >= len(search.entries):
+        if state.n_entries + n_items >= len(search.entries):
             return False
-        while least and counter.supports[least - 1] >= level:
-            least -= 1
-        _move_floor(search, level)
-        entry = search.entries[search.heads[level]]
-        search.heads[level] = entry[0]
-        _visit(index, counter, search, entry[1], entry[2], least)
+        while first_rank > 0 and item_counts.support_at_rank[first_rank - 1] >= state.level:
+            first_rank -= 1
+        _move_floor(search)
+        entry = search.entries[search.first_entries[state.level]]
+        search.first_entries[state.level] = entry.next
+        _visit(index, item_counts, search, entry.parent, entry.rank, first_rank)
     return True
 
 
 @inlined
-def _visit(index: Index, counter: Counter, search: _Search, parent: int, rank: int, least: int) -> None:
-    """Make the node that an entry stands for, unless another branch reaches its set, and queue its children."""
-    state, level = search.state, search.state[_LEVEL]
-    node, core, support = state[_NODES], rank, level
-    if rank == _LEFT_OUT:
-        node, core, support = parent, search.origins[parent, 1], search.origins[parent, 2]
-    else:
-        search.origins[node, 0], search.origins[node, 1], search.origins[node, 2] = parent, core, support
-    start = end = search.indptr[state[_NODES]]
+def _visit(index: Index, item_counts: ItemCounts, search: _Search, parent: int, rank: int, first_rank: int) -> None:
+    """Make the node that an entry stands for, unless another branch reaches its set, and queue its children.
+
+    An entry for left-out children makes no node. Their parent is counted again.
+    """
+    state = search.state
+    is_new = rank != _LEFT_OUT
+    number = state.n_nodes if is_new else parent
+    node = search.nodes[number]
+    if is_new:
+        node.parent = parent
+        node.core_rank = rank
+        node.support = state.level
+
+    # The items go after those of the last node, and stay there only if the node is kept.
+    start = search.indptr[state.n_nodes]
+    end = start
     for item in search.items[search.indptr[parent] : search.indptr[parent + 1]]:
-        search.items[end], end = item, end + 1
+        search.items[end] = item
+        end += 1
     if rank >= 0:
-        search.items[end], end = counter.by_rank[rank], end + 1
-    n_met, floor = len(counter.ranks), state[_FLOOR]  # a new counter holds the root's counts
-    if core != _ROOT:
-        known = search.items[start:end]
-        for item in known:
-            counter.held[item] = True
-        path = search.path[: _trace(counter, search, node)]
-        n_met = count(index, counter, path, least, support, floor)
-        for item in known:
-            counter.held[item] = False
-    for at in range(n_met):
-        if counter.counts[at] == support:
-            if counter.ranks[counter.met[at]] < core:
-                return
-            search.items[end], end = counter.met[at], end + 1
-    if rank != _LEFT_OUT:
+        search.items[end] = item_counts.item_at_rank[rank]
+        end += 1
+    n_counted = _count_in_rows_of(index, item_counts, search, number, search.items[start:end], first_rank)
+
+    for position in range(n_counted):
+        if item_counts.counts[position] == node.support:  # the item is in the closure
+            item = item_counts.items[position]
+            if item_counts.rank_of_item[item] < node.core_rank:
+                return  # the set belongs to the branch of that item
+            search.items[end] = item
+            end += 1
+    if is_new:
         sort_run(search.items, start, end)
-        search.indptr[node + 1], state[_NODES], state[_FOUND] = end, node + 1, state[_FOUND] + (end - start > 1)
-    for at in range(n_met):
-        if counter.ranks[counter.met[at]] > core and floor <= counter.counts[at] <= min(support - 1, level):
-            _push(search, counter.counts[at], node, counter.ranks[counter.met[at]])
+        search.indptr[number + 1] = end
+        state.n_nodes += 1
+        if end - start > 1:
+            state.n_found += 1
+    _enqueue_children(item_counts, n_counted, search, number)
+
+
+@inlined
+def _count_in_rows_of(
+    index: Index, item_counts: ItemCounts, search: _Search, number: int, known_items: np.ndarray, first_rank: int
+) -> int:
+    """Count the other items in a node's rows, and return how many entries the result has."""
+    node = search.nodes[number]
+    if node.core_rank == _ROOT:
+        return len(item_counts.rank_of_item)  # the root comes first, and new counts are the root's
+    n_cores = 0
+    ancestor = node
+    while ancestor.core_rank != _ROOT:
+        search.cores[n_cores] = item_counts.item_at_rank[ancestor.core_rank]
+        n_cores += 1
+        ancestor = search.nodes[ancestor.parent]
+    for item in known_items:
+        item_counts.is_known[item] = True
+    n_counted = count_items(index, item_counts, search.cores[:n_cores], first_rank, node.support, search.state.floor)
+    for item in known_items:
+        item_counts.is_known[item] = False
+    return n_counted
+
+
+@inlined
+def _enqueue_children(item_counts: ItemCounts, n_counted: int, search: _Search, number: int) -> None:
+    node = search.nodes[number]
+    core_rank = node.core_rank
+    floor = search.state.floor
+    max_support = min(node.support - 1, search.state.level)  # on a second count, those above were queued before
+    for position in range(n_counted):
+        rank = item_counts.rank_of_item[item_counts.items[position]]
+        support = item_counts.counts[position]
+        if rank > core_rank and floor <= support <= max_support:
+            _enqueue(search, support, number, rank)
     if floor > 1:
-        _push(search, floor - 1, node, _LEFT_OUT)
+        _enqueue(search, floor - 1, number, _LEFT_OUT)
 
 
 @inlined
-def _trace(counter: Counter, search: _Search, node: int) -> int:
-    length = 0
-    while search.origins[node, 1] != _ROOT:
-        search.path[length], length = counter.by_rank[search.origins[node, 1]], length + 1
-        node = search.origins[node, 0]
-    return length
-
-
-@inlined
-def _push(search: _Search, support: int, parent: int, rank: int) -> None:
+def _enqueue(search: _Search, support: int, parent: int, rank: int) -> None:
     state = search.state
-    entry = search.entries[state[_ENTRIES]]
-    entry[0], entry[1], entry[2] = search.heads[support], parent, rank
-    search.heads[support], state[_ENTRIES] = state[_ENTRIES], state[_ENTRIES] + 1
+    entry = search.entries[state.n_entries]
+    entry.next = search.first_entries[support]
+    entry.parent = parent
+    entry.rank = rank
+    search.first_entries[support] = state.n_entries
+    state.n_entries += 1
     if rank >= 0:
-        search.tally[support] += 1
-        state[_ABOVE] += support >= state[_FLOOR]
+        search.n_children[support] += 1
+        if support >= state.floor:
+            state.n_above_floor += 1
 
 
 @inlined
-def _move_floor(search: _Search, level: int) -> None:
+def _move_floor(search: _Search) -> None:
+    """Raise the floor as far as leaves a quota of children on or above it."""
     state = search.state
-    if level < state[_FLOOR]:  # the guess was too high
-        state[_FLOOR], state[_ABOVE], state[_QUOTA] = 1, search.tally.sum(), 2 * max(state[_QUOTA], state[_ABOVE])
-    while state[_FLOOR] < level and state[_ABOVE] - search.tally[state[_FLOOR]] >= state[_QUOTA]:
-        state[_ABOVE], state[_FLOOR] = state[_ABOVE] - search.tally[state[_FLOOR]], state[_FLOOR] + 1
+    if state.level < state.floor:  # the guess was too high, so start again with a larger quota
+        state.quota = 2 * max(state.quota, state.n_above_floor)
+        state.n_above_floor = search.n_children.sum()
+        state.floor = 1
+    while state.floor < state.level and state.n_above_floor - search.n_children[state.floor] >= state.quota:
+        state.n_above_floor -= search.n_children[state.floor]
+        state.floor += 1

@@ -8,26 +8,34 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 import polars as pl
 
-from patternwell.collections import selection
 from patternwell.collections.closed import top_k_closed
-from patternwell.collections.features import covers_by_name, features, known_patterns
-from patternwell.collections.gain import gains, score
+from patternwell.collections.features import feature_matrix
+from patternwell.collections.gain import gains_of_covers, supervised_score
 from patternwell.collections.krimp import CodeTable, krimp
 from patternwell.collections.rates import with_rates
 from patternwell.collections.refine import refine
+from patternwell.collections.selection import select_by_score, select_diverse
 from patternwell.data.dataset import Dataset
-from patternwell.data.index import index_of
 from patternwell.errors import EmptyCollection, InvalidSpec, TooLarge
-from patternwell.patterns.covers import Covers, covers_of
-from patternwell.patterns.measures import measure
+from patternwell.patterns.covers import Covers, covers_of, covers_of_descriptions
+from patternwell.patterns.language import language_of
+from patternwell.patterns.measures import item_names_of, measure
 from patternwell.patterns.patterns import Patterns
-from patternwell.specs.collections import MAX_CANDIDATES, CollectionSpec, has_classes
+from patternwell.specs.collections import MAX_CANDIDATES, CollectionSpec, has_classes, require_classes
 from patternwell.specs.datasets import require_same_encoding
 from patternwell.specs.keywords import CollectionKeywords
+from patternwell.specs.languages import Description
 from patternwell.specs.signatures import with_options
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+#: What a pattern must do for each kind of selection to keep it.
+_CRITERIA = {
+    "krimp": "compresses the data",
+    "information_gain": "says anything about the classes",
+    "diverse": "is in any row",
+}
 
 
 @with_options(CollectionSpec)
@@ -44,65 +52,83 @@ def collect(
     candidates = _candidates(source, patterns, spec)
     if spec.refine_for:
         candidates = refine(candidates, spec.refine_for)
-    candidates, draws = (candidates, None) if spec.top_k_closed and not spec.refine else candidates.distinct()
+
+    is_exact_sample = isinstance(source, Patterns) and not candidates.is_derived
+    is_distinct = spec.top_k_closed is not None and not spec.refine
+    draws = None
+    if not is_distinct:
+        candidates, draws = candidates.distinct()
     if len(candidates) > MAX_CANDIDATES:
         raise TooLarge(f"There are {len(candidates):,} distinct patterns, and the limit is {MAX_CANDIDATES:,}.")
     if spec.select != "all":
-        return _selected(Collection(candidates), spec)
-    return Collection(candidates, draws if isinstance(source, Patterns) and not spec.refine else None)
+        return _select(Collection(candidates), spec)
+    return Collection(candidates, draws if is_exact_sample else None)
 
 
-def _candidates(source: Patterns | Dataset, given: Iterable[Iterable[str]] | None, spec: CollectionSpec) -> Patterns:
-    if isinstance(source, Patterns) + (given is not None) + bool(spec.top_k_closed) != 1:
+def _candidates(source: Patterns | Dataset, own: Iterable[Iterable[str]] | None, spec: CollectionSpec) -> Patterns:
+    origins = [isinstance(source, Patterns), own is not None, spec.top_k_closed is not None]
+    if origins.count(True) != 1:
         raise InvalidSpec("Give a sample, or a dataset with either top_k_closed or patterns.")
     if isinstance(source, Patterns):
-        found = source
-    elif spec.top_k_closed:
-        if not len(found := top_k_closed(source, spec.top_k_closed)):
+        candidates = source
+    elif own is not None:
+        codes = [[source.number(item, "patterns") for item in names] for names in item_names_of(own)]
+        candidates = Patterns.of(source, codes)
+    else:
+        assert spec.top_k_closed is not None
+        candidates = top_k_closed(source, spec.top_k_closed)
+        if not len(candidates):
             raise EmptyCollection("No row has two items, so there is no closed set to collect.", param="top_k_closed")
-    else:
-        numbers = [
-            [] if isinstance(one, str) else sorted({source.number(item, "patterns") for item in one})
-            for one in given or ()
-        ]
-        if not all(numbers):
-            raise InvalidSpec("A pattern is a list of one or more items.", param=f"patterns.{numbers.index([])}")
-        found = Patterns.of(source, numbers)
-    if not len(found):
+    if not len(candidates):
         raise EmptyCollection("There are no patterns to collect.", param="patterns")
-    spec.check_draws(len(found))
-    return found
+    spec.check_draws(len(candidates))
+    return candidates
 
 
-def _selected(candidates: "Collection", spec: CollectionSpec) -> "Collection":
-    patterns, table = candidates.patterns, None
+def _select(candidates: "Collection", spec: CollectionSpec) -> "Collection":
     if spec.select == "krimp":
-        order = np.argsort(-(table := candidates.codes).usages, kind="stable")
-        chosen, table = table.patterns[order], table._replace(patterns=np.argsort(order))
-    elif spec.select == "information_gain":
-        chosen = selection.by_score(candidates.covers, candidates.gains, spec.size or 0)
+        selected = _select_by_krimp(candidates)
     else:
-        area = (candidates.covers.supports * np.diff(patterns.indptr)).astype(float)
-        quality = candidates.gains if has_classes(patterns.dataset.info) else area
-        chosen = selection.diverse(candidates.covers, quality, spec.size or 0)
-    if not len(chosen):
-        lack = {"krimp": "compresses the data", "information_gain": "says anything about the classes"}
+        assert spec.size is not None
+        if spec.select == "information_gain":
+            chosen = select_by_score(candidates.covers, candidates.gains, spec.size)
+        else:
+            chosen = select_diverse(candidates.covers, _qualities(candidates), spec.size)
+        selected = Collection(candidates.patterns.take(chosen))
+    if not len(selected):
         raise EmptyCollection(
-            f"None of the {len(patterns):,} pattern(s) {lack.get(spec.select, 'is in any row')}. Try a larger sample, "
+            f"None of the {len(candidates):,} pattern(s) {_CRITERIA[spec.select]}. Try a larger sample, "
             "another distribution, or refine.",
             param="select",
         )
-    return Collection(patterns.take(chosen), selected_by=table)
+    return selected
+
+
+def _select_by_krimp(candidates: "Collection") -> "Collection":
+    """The patterns of the code table, the most used first."""
+    table = candidates.codes
+    most_used_first = np.argsort(-table.usages, kind="stable")
+    chosen = candidates.patterns.take(table.patterns[most_used_first])
+    # The table keeps its own order, and now names its entries by their positions among the chosen.
+    return Collection(chosen, selected_by=table._replace(patterns=np.argsort(most_used_first)))
+
+
+def _qualities(candidates: "Collection") -> np.ndarray:
+    """Each pattern's information gain, or without classes its area: support × length."""
+    if has_classes(candidates.dataset.info):
+        return candidates.gains
+    return (candidates.covers.supports * candidates.patterns.lengths()).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    """Iterating gives each pattern as a tuple of item names."""
+    """Distinct patterns of one dataset. Iterating gives each as a tuple of item names."""
 
     patterns: Patterns
     draws: np.ndarray | None = None
     """How often each was drawn, as long as the collection is an exact sample."""
     selected_by: CodeTable | None = None
+    """Krimp's code table, if it selected them."""
 
     def __len__(self) -> int:
         return len(self.patterns)
@@ -114,20 +140,27 @@ class Collection:
         return f"<Collection of {len(self)} patterns, {'an' if self.exact_sample else 'not an'} exact sample>"
 
     @property
+    def dataset(self) -> Dataset:
+        return self.patterns.dataset
+
+    @property
     def exact_sample(self) -> bool:
-        """Selecting or refining ends the guarantee that patterns come in proportion to their weight."""
+        """Whether the patterns came in proportion to their weight. Selecting or refining ends that guarantee."""
         return self.draws is not None
 
     @cached_property
     def covers(self) -> Covers:
-        return covers_of(index_of(self.patterns.dataset), self.patterns.indptr, self.patterns.items)
+        """The rows of each pattern."""
+        return covers_of(self.dataset, self.patterns.indptr, self.patterns.items)
 
     @cached_property
     def gains(self) -> np.ndarray:
-        return gains(index_of(self.patterns.dataset), self.covers)
+        """Each pattern's own information gain, in bits."""
+        return gains_of_covers(self.covers, self.dataset.classes)
 
     @cached_property
     def codes(self) -> CodeTable:
+        """The code table that Krimp makes of the patterns."""
         return self.selected_by or krimp(self.patterns)
 
     @property
@@ -138,49 +171,64 @@ class Collection:
     @cached_property
     def information_gain(self) -> float:
         """The paper's supervised score, in bits. Higher is better."""
-        CollectionSpec(select="information_gain").resolved(self.patterns.dataset.info)
-        return score(self.covers, self.gains)
+        require_classes(self.dataset.info, "select")
+        return supervised_score(self.covers, self.gains)
 
     def scores(self, held_out: Dataset | None = None) -> dict[str, float]:
-        """On the collection's own rows, or with the same patterns on others."""
-        scored = self if held_out is None else Collection(known_patterns(held_out, self._names_for(held_out))[0])
-        supervised = {"information_gain": scored.information_gain} if has_classes(scored.patterns.dataset.info) else {}
-        return {"compression_ratio": scored.compression_ratio, **supervised}
+        """The scores on the collection's own rows, or those of the same patterns on `held_out` rows."""
+        if held_out is not None:
+            return self._moved_to(held_out).scores()
+        scores = {"compression_ratio": self.compression_ratio}
+        if has_classes(self.dataset.info):
+            scores["information_gain"] = self.information_gain
+        return scores
 
     def table(self, held_out: Dataset | None = None) -> pl.DataFrame:
         """The patterns with their measures. Those on `held_out` rows come in a column of that name."""
-        table = with_rates(self.patterns.table(), self.patterns.dataset, self.covers)
+        table = with_rates(self.patterns.table(), self.dataset)
         if self.draws is not None:
             table = table.with_columns(draws=self.draws)
         if self.selected_by:
             usages = self.codes.usages[np.argsort(self.codes.patterns)]
             table = table.with_columns(usage=usages, code_length=self._code_lengths(usages))
         if held_out is not None:
-            theirs = measure(held_out, self).drop("items", "conditions", "unseen", strict=False)
-            table = table.with_columns(
-                with_rates(theirs, held_out, covers_by_name(held_out, self._names_for(held_out))).to_struct("held_out")
-            )
+            self._require_same_meaning(held_out)
+            measures = measure(held_out, self).drop("items", "conditions", "unseen", strict=False)
+            table = table.with_columns(with_rates(measures, held_out).to_struct("held_out"))
         return table
 
     def code_table(self) -> pl.DataFrame:
         """Krimp's entries that are in use, in the order in which they cover a row, with their code lengths."""
-        codes, dataset = self.codes, self.patterns.dataset
-        singles = np.argsort(-dataset.supports, kind="stable")
-        entries = [*self.patterns.take(codes.patterns), *((dataset.items[item],) for item in singles)]
-        usages = np.concatenate([codes.usages, codes.item_usages[singles]])
-        table = pl.DataFrame({"items": pl.Series(list(map(list, entries)), dtype=pl.List(pl.String)), "usage": usages})
-        return table.filter(usages > 0).with_columns(code_length=self._code_lengths(usages[usages > 0]))
+        single_items = np.argsort(-self.dataset.supports, kind="stable")
+        entries = [list(pattern) for pattern in self.patterns.take(self.codes.patterns)]
+        entries += [[self.dataset.items[number]] for number in single_items]
+        usages = np.concatenate([self.codes.usages, self.codes.item_usages[single_items]])
+        table = pl.DataFrame({"items": pl.Series(entries, dtype=pl.List(pl.String)), "usage": usages})
+        is_used = usages > 0
+        return table.filter(is_used).with_columns(code_length=self._code_lengths(usages[is_used]))
 
     def features(self, dataset: Dataset | None = None) -> "csr_array":
         """A sparse matrix with a 1 where a row holds a pattern, for the collection's dataset or for another."""
-        return features(dataset or self.patterns.dataset, self._names_for(dataset or self.patterns.dataset))
+        if dataset is None:
+            return feature_matrix(self.covers, self.dataset.n_rows)
+        return feature_matrix(covers_of_descriptions(dataset, self._descriptions_for(dataset)), dataset.n_rows)
 
     def _code_lengths(self, usages: np.ndarray) -> np.ndarray:
-        return np.log2((self.codes.usages.sum() + self.codes.item_usages.sum()) / usages)
+        total_usage = self.codes.usages.sum() + self.codes.item_usages.sum()
+        return np.log2(total_usage / usages)
 
-    def _names_for(self, dataset: Dataset) -> list[tuple[str, ...]]:
-        """The patterns, once it is certain that their items mean the same in another dataset."""
-        own, names = self.patterns.dataset, list(self)
-        used = {own.conditions[item]["column"] for pattern in names for item in pattern} if own.conditions else set()
-        require_same_encoding(own.info, dataset.info, used)
-        return names
+    def _moved_to(self, other: Dataset) -> "Collection":
+        """The same patterns in another dataset, less those with an item that it lacks."""
+        codes = map(language_of(other).encode, self._descriptions_for(other))
+        return Collection(Patterns.of(other, [code for code in codes if code is not None]))
+
+    def _descriptions_for(self, other: Dataset) -> list[Description]:
+        """The patterns by name, for another dataset to find."""
+        self._require_same_meaning(other)
+        return self.patterns.descriptions()
+
+    def _require_same_meaning(self, other: Dataset) -> None:
+        """The items of a table mean the same elsewhere only if their columns have the same types and bins there."""
+        conditions = self.dataset.conditions
+        columns = {conditions[item]["column"] for pattern in self for item in pattern} if conditions else set()
+        require_same_encoding(self.dataset.info, other.info, columns)

@@ -7,44 +7,61 @@ import math
 
 import numpy as np
 
-from patternwell.data.index import Index
+from patternwell.bits import signed
 from patternwell.jit import borrowing, inlined, kernel
-from patternwell.patterns.covers import Covers, nearest, shared
+from patternwell.patterns.covers import Covers, distance_to_nearest, supports_by_class
+
+#: A gain up to this is the rounding error of a pattern that says nothing of the classes.
+_ROUNDING_ERROR = 1e-13
 
 
-@inlined
-def _xlogx(count: int) -> float:
-    return count * math.log2(count) if count else 0.0
-
-
-@borrowing
-def gain_within(index: Index, sizes: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple[float, int]:
-    """The information gain in bits of the rows in both bitsets, and their number. `sizes` counts each class."""
-    support, n_rows, total = 0, len(index.places), 0.0
-    for group, size in enumerate(sizes):
-        start, end = index.class_words[group], index.class_words[group + 1]
-        inside = shared(one[start:end], other[start:end])
-        support, total = support + inside, total + _xlogx(inside) + _xlogx(size - inside) - _xlogx(size)
-    gain = (total + _xlogx(n_rows) - _xlogx(support) - _xlogx(n_rows - support)) / n_rows
-    return gain if gain > 1e-13 else 0.0, support
+def gains_of_covers(covers: Covers, classes: np.ndarray) -> np.ndarray:
+    """Each cover's information gain, in bits. `classes` has each row's class."""
+    return gains_of_supports(supports_by_class(covers, classes), np.bincount(classes))
 
 
 @kernel
-def gains(index: Index, covers: Covers) -> np.ndarray:
-    sizes = np.bincount(index.classes)
-    return np.array([gain_within(index, sizes, bits, bits)[0] for bits in covers.bits], np.float64)
+def gains_of_supports(class_supports: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+    """Each pattern's information gain, from a line with its support in each class."""
+    gains = np.empty(len(class_supports))
+    for pattern in range(len(gains)):
+        gains[pattern] = information_gain(class_supports[pattern], class_sizes)
+    return gains
 
 
-def score(covers: Covers, gain: np.ndarray) -> float:
+@inlined
+def information_gain(class_supports: np.ndarray, class_sizes: np.ndarray) -> float:
+    """The bits that it tells of a row's class to know whether the row holds a pattern."""
+    support = 0
+    n_rows = 0
+    total = 0.0
+    for label, size in enumerate(class_sizes):
+        inside = class_supports[label]
+        total = total + _x_log_x(inside) + _x_log_x(size - inside) - _x_log_x(size)
+        support += inside
+        n_rows += size
+    gain = (total + _x_log_x(n_rows) - _x_log_x(support) - _x_log_x(n_rows - support)) / n_rows
+    return gain if gain > _ROUNDING_ERROR else 0.0
+
+
+@inlined
+def _x_log_x(count: int) -> float:
+    return count * math.log2(count) if count else 0.0
+
+
+def supervised_score(covers: Covers, gains: np.ndarray) -> float:
     """Patterns of equal gain count in the order given."""
-    order = np.argsort(-gain, kind="stable")
-    return _score(Covers(covers.bits[order], covers.supports[order]), gain[order], np.zeros(1, np.int64))
+    best_first = np.argsort(-gains, kind="stable")
+    return _sum_discounted(Covers(covers.bits[best_first], covers.supports[best_first]), gains[best_first])
 
 
 @borrowing
-def _score(covers: Covers, gain: np.ndarray, hint: np.ndarray) -> float:
+def _sum_discounted(covers: Covers, gains: np.ndarray) -> float:
     total = 0.0
-    for at in range(len(gain)):
-        if gain[at]:
-            total += gain[at] * nearest(covers, at, covers.bits[at], covers.supports[at], 0.0, hint)
+    nearest = signed(0)
+    for pattern, gain in enumerate(gains):
+        if gain > 0:
+            bits = covers.bits[pattern]
+            distance, nearest = distance_to_nearest(covers, pattern, bits, covers.supports[pattern], 0.0, nearest)
+            total += gain * distance
     return total

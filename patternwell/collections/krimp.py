@@ -12,149 +12,199 @@ import numpy as np
 
 from patternwell.data.index import BLOCK, class_supports, index_of
 from patternwell.jit import borrowing, inlined, kernel
-from patternwell.patterns.covers import covers_of, intersect, remove, shared
+from patternwell.patterns.covers import count_rows, covers_of, intersect, remove_rows
 from patternwell.patterns.patterns import Patterns
+
+#: A difference of fewer bits than this is rounding error.
+_TOLERANCE = 1e-9
 
 
 class CodeTable(NamedTuple):
     patterns: np.ndarray  # positions among the candidates, in the order of the table
-    usages: np.ndarray
+    usages: np.ndarray  # of those patterns
     item_usages: np.ndarray  # of every item of the dataset
-    bits: float
-    standard_bits: float  # with single items alone
+    bits: float  # the total size of the coded rows and the table
+    standard_bits: float  # the same with single items alone
 
     @property
     def ratio(self) -> float:
         return self.bits / self.standard_bits if self.standard_bits else 1.0
 
 
-class _Coder(NamedTuple):
-    """Candidates are numbered in the order of the table, and the items that they hold from 0."""
+class _Totals(NamedTuple):
+    """Sums over entries that are in use. The total size is `own_bits` + (`usage` + `n_entries`) · log2 `usage`."""
 
-    indptr: np.ndarray
+    usage: float
+    n_entries: float
+    own_bits: float
+
+
+class _Coder(NamedTuple):
+    """What it takes to code the data with any table of the candidates.
+
+    Candidates are numbered in the order of the table, and the items that they hold are renumbered from 0. A *cost* is
+    the bits that it takes to spell an entry's items.
+    """
+
+    indptr: np.ndarray  # candidate k has the items `items[indptr[k]:indptr[k + 1]]`
     items: np.ndarray
-    spelling: np.ndarray  # the bits that each candidate takes in the table, beyond its code
-    holders: np.ndarray  # of each item
-    supports: np.ndarray
-    item_spelling: np.ndarray
-    others: tuple[float, float, float]  # `_terms` of the items in no candidate
-    left: np.ndarray  # the block's holders that no entry has covered yet
-    touched: np.ndarray
-    rows: np.ndarray
+    costs: np.ndarray  # by candidate
+    item_costs: np.ndarray
+    item_rows: np.ndarray  # the cover of each item
+    item_supports: np.ndarray
+    other_items: _Totals  # the items that no candidate holds, whose usage never changes
+    # What `_encode` leaves:
     usages: np.ndarray
     item_usages: np.ndarray
+    # For the block of rows that is being covered:
+    uncovered: np.ndarray  # for each item, the rows in which no entry has covered it yet
+    is_loaded: np.ndarray  # whether an item's line of `uncovered` is of this block
+    entry_rows: np.ndarray
 
 
 def krimp(candidates: Patterns) -> CodeTable:
-    """With pruning after each acceptance. The candidates must be distinct."""
-    dataset, index, lengths = candidates.dataset, index_of(candidates.dataset), np.diff(candidates.indptr)
-    supports, names = class_supports(index, candidates.indptr, candidates.items).sum(axis=1), candidates.numbers()
-    wanted = np.flatnonzero((lengths > 1) & (supports > 0)).tolist()
-    order = np.array(sorted(wanted, key=lambda at: (-lengths[at], -supports[at], names[at])), np.int64)
-    table, standard = candidates.take(order), np.log2(dataset.supports.sum() / dataset.supports)
-    used, items = np.unique(table.items, return_inverse=True)
-    holders, own = covers_of(index, np.arange(len(used) + 1), used)
-    spelling = np.diff(np.cumulative_sum(standard[table.items], include_initial=True)[table.indptr])
-    rest = _terms(np.delete(dataset.supports, used), np.delete(standard, used))
-    scratch = np.empty_like(holders[:, :BLOCK]), np.zeros(len(used), bool), np.empty(BLOCK, np.uint64)
-    coder = _Coder(
-        table.indptr,
-        items,
-        spelling,
-        holders,
-        own,
-        standard[used],
-        rest,
-        *scratch,
-        np.zeros(len(order), np.int64),
-        own.copy(),
-    )
+    """Try each candidate in turn, and prune the table after each acceptance. The candidates must be distinct."""
+    dataset = candidates.dataset
+    lengths = np.diff(candidates.indptr)
+    supports = class_supports(index_of(dataset), candidates.indptr, candidates.items).sum(axis=1)
+    codes = candidates.code_tuples()
+    usable = np.flatnonzero((lengths > 1) & (supports > 0)).tolist()
+    table_order = np.array(sorted(usable, key=lambda k: (-lengths[k], -supports[k], codes[k])), np.int64)
+    trial_order = np.lexsort([-lengths[table_order], -supports[table_order]])  # the most frequent first
+
+    coder, used_items = _new_coder(candidates.take(table_order))
     standard_bits = _encode(coder, np.zeros(0, np.int64))
-    kept = _select(coder, np.lexsort([-lengths[order], -supports[order]]))
-    bits, item_usages = _encode(coder, kept), dataset.supports.copy()
-    item_usages[used] = coder.item_usages
-    return CodeTable(order[kept], coder.usages[kept], item_usages, bits, standard_bits)
+    table = _build_table(coder, trial_order)
+    bits = _encode(coder, table)
+    item_usages = dataset.supports.copy()
+    item_usages[used_items] = coder.item_usages
+    return CodeTable(table_order[table], coder.usages[table], item_usages, bits, standard_bits)
+
+
+def _new_coder(candidates: Patterns) -> tuple[_Coder, np.ndarray]:
+    """The coder, and the dataset's number for each of its items."""
+    dataset = candidates.dataset
+    item_costs = np.log2(dataset.supports.sum() / dataset.supports)
+    running_costs = np.cumulative_sum(item_costs[candidates.items], include_initial=True)
+    used_items, renumbered = np.unique(candidates.items, return_inverse=True)
+    item_covers = covers_of(dataset, np.arange(len(used_items) + 1), used_items)
+    coder = _Coder(
+        indptr=candidates.indptr,
+        items=renumbered,
+        costs=np.diff(running_costs[candidates.indptr]),
+        item_costs=item_costs[used_items],
+        item_rows=item_covers.bits,
+        item_supports=item_covers.supports,
+        other_items=_totals_of_items(np.delete(dataset.supports, used_items), np.delete(item_costs, used_items)),
+        usages=np.zeros(len(candidates), np.int64),
+        item_usages=item_covers.supports.copy(),
+        uncovered=np.empty_like(item_covers.bits[:, :BLOCK]),
+        is_loaded=np.zeros(len(used_items), bool),
+        entry_rows=np.empty(BLOCK, np.uint64),
+    )
+    return coder, used_items
 
 
 @kernel
-def _select(coder: _Coder, candidates: np.ndarray) -> np.ndarray:
+def _build_table(coder: _Coder, trial_order: np.ndarray) -> np.ndarray:
+    """The candidates that stay, ascending. An entry must save bits to enter, and stays only while it does."""
     table = np.zeros(0, np.int64)
-    bits, usages = _encode(coder, table), np.zeros(len(coder.usages), np.int64)
-    for candidate in candidates:
-        at = np.searchsorted(table, candidate)
-        trial, doubted = (
-            np.concatenate((table[:at], np.array([candidate]), table[at:])),
-            np.zeros(len(usages), np.bool_),
-        )
-        margin = 1e-9  # an entry must gain something to enter, and stays only while it does
-        while True:
-            tried = _encode(coder, trial)
-            if tried < bits - margin:
-                table, bits = trial, tried
-                for entry in table:
-                    doubted[entry] |= coder.usages[entry] < usages[entry]
-                    usages[entry] = coder.usages[entry]
-            suspects, margin = table[doubted[table]], -1e-9
-            if not len(suspects):
-                break
-            least_used = suspects[np.argmin(usages[suspects])]
-            trial, doubted[least_used] = table[table != least_used], False
+    bits = _encode(coder, table)
+    usages = np.zeros(len(coder.usages), np.int64)  # under `table`, while the coder has those of the last trial
+    is_doubted = np.zeros(len(coder.usages), np.bool_)  # its usage fell, so the table may be better without it
+    for candidate in trial_order:
+        place = np.searchsorted(table, candidate)
+        trial = np.concatenate((table[:place], np.array([candidate]), table[place:]))
+        trial_bits = _encode(coder, trial)
+        if trial_bits >= bits - _TOLERANCE:
+            continue
+        table = trial
+        bits = trial_bits
+        _accept_usages(coder, table, usages, is_doubted)
+        while is_doubted[table].any():
+            doubted = table[is_doubted[table]]
+            least_used = doubted[np.argmin(usages[doubted])]
+            is_doubted[least_used] = False
+            trial = table[table != least_used]
+            trial_bits = _encode(coder, trial)
+            if trial_bits < bits + _TOLERANCE:
+                table = trial
+                bits = trial_bits
+                _accept_usages(coder, table, usages, is_doubted)
     return table
+
+
+@inlined
+def _accept_usages(coder: _Coder, table: np.ndarray, usages: np.ndarray, is_doubted: np.ndarray) -> None:
+    """Take over the usages of the last trial, and doubt each entry whose usage fell."""
+    for entry in table:
+        if coder.usages[entry] < usages[entry]:
+            is_doubted[entry] = True
+        usages[entry] = coder.usages[entry]
 
 
 @borrowing
 def _encode(coder: _Coder, table: np.ndarray) -> float:
-    """Sets the usages, and returns the total bits."""
+    """Cover all rows with a table, leave the usages in the coder, and return the total size in bits."""
     for entry in table:
         coder.usages[entry] = 0
-    for start in range(0, coder.holders.shape[1], BLOCK):
-        _cover_block(coder, table, start)
-    for item, support in enumerate(coder.supports):
+    for first_word in range(0, coder.item_rows.shape[1], BLOCK):
+        _cover_block(coder, table, first_word)
+
+    for item, support in enumerate(coder.item_supports):
         coder.item_usages[item] = support
-    total, entries, bits = coder.others
+    totals = coder.other_items
     for entry in table:
         usage = coder.usages[entry]
-        if usage:
+        if usage > 0:
+            totals = _with_entry(totals, usage, coder.costs[entry])
             for item in coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]:
                 coder.item_usages[item] -= usage
-            total, entries, bits = total + usage, entries + 1, bits + _own_bits(usage, coder.spelling[entry])
-    singles = _terms(coder.item_usages, coder.item_spelling)
-    total, entries, bits = total + singles[0], entries + singles[1], bits + singles[2]
-    return bits + (total + entries) * math.log2(total) if total else 0.0
+    totals = _sum(totals, _totals_of_items(coder.item_usages, coder.item_costs))
+    if totals.usage == 0:
+        return 0.0
+    return totals.own_bits + (totals.usage + totals.n_entries) * math.log2(totals.usage)
 
 
 @inlined
-def _cover_block(coder: _Coder, table: np.ndarray, start: int) -> None:
+def _cover_block(coder: _Coder, table: np.ndarray, first_word: int) -> None:
     """Cover a block of rows at once, entry by entry. What is left of them stays in the processor's cache."""
-    rows = coder.rows[: min(BLOCK, coder.holders.shape[1] - start)]
-    coder.touched[:] = False
+    n_words = min(BLOCK, coder.item_rows.shape[1] - first_word)
+    rows = coder.entry_rows[:n_words]
+    coder.is_loaded[:] = False
     for entry in table:
         pattern = coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]
         for item in pattern:
-            if not coder.touched[item]:
-                holders, coder.touched[item] = coder.holders[item, start:], True
-                intersect(holders, holders, coder.left[item, : len(rows)])
-        intersect(coder.left[pattern[0]], coder.left[pattern[1]], rows)
+            if not coder.is_loaded[item]:
+                item_rows = coder.item_rows[item, first_word:]
+                intersect(item_rows, item_rows, coder.uncovered[item, :n_words])  # a copy, with no allocation
+                coder.is_loaded[item] = True
+        intersect(coder.uncovered[pattern[0]], coder.uncovered[pattern[1]], rows)
         for item in pattern[2:]:
-            intersect(rows, coder.left[item], rows)
-        usage = shared(rows, rows)
-        if usage:
+            intersect(rows, coder.uncovered[item], rows)
+        usage = count_rows(rows)
+        if usage > 0:
             coder.usages[entry] += usage
             for item in pattern:
-                remove(coder.left[item, : len(rows)], rows)
-
-
-@inlined
-def _own_bits(usage: int, spelling: float) -> float:
-    """An entry's code is written once for each use and once in the table. This is its part without log2 U."""
-    return spelling - (usage + 1) * math.log2(usage)
+                remove_rows(coder.uncovered[item, :n_words], rows)
 
 
 @borrowing
-def _terms(usages: np.ndarray, spelling: np.ndarray) -> tuple[float, float, float]:
-    """Of single items: their usage, how many are used, and their own bits."""
-    total = entries = bits = 0.0
+def _totals_of_items(usages: np.ndarray, costs: np.ndarray) -> _Totals:
+    totals = _Totals(0.0, 0.0, 0.0)
     for item, usage in enumerate(usages):
-        if usage:
-            total, entries, bits = total + usage, entries + 1, bits + _own_bits(usage, spelling[item])
-    return total, entries, bits
+        if usage > 0:
+            totals = _with_entry(totals, usage, costs[item])
+    return totals
+
+
+@inlined
+def _with_entry(totals: _Totals, usage: int, cost: float) -> _Totals:
+    """An entry's code, of log2 U − log2 u bits, is written once for each use and once in the table."""
+    own_bits = cost - (usage + 1) * math.log2(usage)
+    return _Totals(totals.usage + usage, totals.n_entries + 1, totals.own_bits + own_bits)
+
+
+@inlined
+def _sum(one: _Totals, other: _Totals) -> _Totals:
+    return _Totals(one.usage + other.usage, one.n_entries + other.n_entries, one.own_bits + other.own_bits)

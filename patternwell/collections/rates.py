@@ -1,33 +1,36 @@
-"""What a collection says of each pattern, on its own rows or on others."""
+"""What a collection says of each pattern's classes, on its own rows or on others."""
 
 import numpy as np
 import polars as pl
 
-from patternwell.collections.gain import gains
+from patternwell.collections.gain import gains_of_supports
 from patternwell.data.dataset import Dataset
-from patternwell.data.index import index_of
-from patternwell.patterns.covers import Covers
 from patternwell.specs.collections import has_classes
 
-_Z = 1.959963984540054  # for 95%
+#: The normal quantile for an interval of 95%.
+_Z = 1.959963984540054
 
 
-def wilson(hits: np.ndarray, trials: np.ndarray) -> dict[str, np.ndarray]:
-    """A rate with Wilson's interval. With no trials the rate is NaN, and the interval is from 0 to 1."""
-    with np.errstate(invalid="ignore"):
-        rate = hits / trials
-    spread = _Z * np.sqrt(np.nan_to_num(rate) * (trials - hits) + _Z**2 / 4)
-    low, high = ((hits + _Z**2 / 2 + sign * spread) / (trials + _Z**2) for sign in (-1, 1))
-    return {"rate": rate, "low": np.where(hits, low, 0), "high": np.where(trials - hits, high, 1)}
-
-
-def with_rates(table: pl.DataFrame, dataset: Dataset, covers: Covers) -> pl.DataFrame:
-    """Add each class's share of a pattern's rows, and the information gain, if there are classes."""
+def with_rates(table: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """Add `class_rates` and `information_gain` to a table of measures, if the dataset has classes."""
     if not has_classes(dataset.info):
         return table
-    supports, by_class = table["support"].to_numpy(), table["class_support"].struct.unnest()
-    rates = [
-        pl.DataFrame(wilson(hits.to_numpy(), supports), nan_to_null=True).to_struct(hits.name) for hits in by_class
-    ]
-    gain = pl.Series("information_gain", gains(index_of(dataset), covers))
-    return table.with_columns(pl.DataFrame(rates).to_struct("class_rates"), gain)
+    supports = table["support"].to_numpy()
+    class_supports = table["class_support"].struct.unnest()
+    rates = [_wilson_interval(column.to_numpy(), supports).to_struct(column.name) for column in class_supports]
+    counts = class_supports.to_numpy(order="c", writable=True)
+    gains = gains_of_supports(counts, np.bincount(dataset.classes))
+    return table.with_columns(pl.DataFrame(rates).to_struct("class_rates"), pl.Series("information_gain", gains))
+
+
+def _wilson_interval(hits: np.ndarray, trials: np.ndarray) -> pl.DataFrame:
+    """Each `rate`, with `low` and `high`. With no trials the rate is null, and the interval is from 0 to 1."""
+    with np.errstate(invalid="ignore"):
+        rate = hits / trials
+    misses = trials - hits
+    centre = hits + _Z**2 / 2
+    spread = _Z * np.sqrt(np.nan_to_num(rate) * misses + _Z**2 / 4)
+    # The ends are exactly 0 and 1 where they should be, whatever the rounding.
+    low = np.where(hits > 0, (centre - spread) / (trials + _Z**2), 0)
+    high = np.where(misses > 0, (centre + spread) / (trials + _Z**2), 1)
+    return pl.DataFrame({"rate": rate, "low": low, "high": high}, nan_to_null=True)

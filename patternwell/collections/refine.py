@@ -1,8 +1,10 @@
-"""Local search from each pattern: add, drop or swap one item, as long as that helps.
+"""Local search from each itemset: add, drop or swap one item, as long as that helps.
 
 Climbing alone would lead most patterns to the same few peaks. So they climb one after another, and each is valued by
 what it adds to those before it: its information gain × its distance to the nearest, or the bits that it would save on
 the items that they leave uncovered. Only items in one row of 64 or more are added, as only they have bitsets.
+
+The bitsets here are laid out as in the dataset's index, class by class, so that one pass counts every class.
 """
 
 import math
@@ -10,130 +12,266 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.collections.gain import gain_within, gains
-from patternwell.data.index import Index, index_of
-from patternwell.jit import borrowing, kernel
-from patternwell.patterns.covers import Covers, cover, covers_of, intersect, nearest, no_covers, remove, shared
+from patternwell.collections.gain import gains_of_supports, information_gain
+from patternwell.data.dataset import Dataset
+from patternwell.data.index import Index, class_supports, index_of, write_rows
+from patternwell.jit import borrowing, inlined, kernel
+from patternwell.patterns.covers import (
+    Covers,
+    count_rows,
+    count_shared,
+    distance_to_nearest,
+    intersect,
+    remove_rows,
+    require_room,
+)
 from patternwell.patterns.patterns import Patterns
+from patternwell.records import Record, new_record, record_type
 from patternwell.sampling.problem import min_rows
+from patternwell.specs.collections import RefinementAim
 
 _MAX_STEPS = 100
+#: Values that differ by a smaller fraction than this count as equal.
+_TOLERANCE = 1e-9
+_NO_ITEM = -1
+
+_PROGRESS = record_type(
+    n_finished=np.int64,  # the patterns that have ended their climb
+    last_nearest=np.int64,  # which of them was nearest to the last pattern valued; the next search starts there
+)
 
 
-class _Rules(NamedTuple):
-    addable: np.ndarray  # item numbers
-    required: np.ndarray  # by item
-    shortest: int
-    longest: int
+class _Limits(NamedTuple):
+    """A sample's constraints, in a form that a kernel can read."""
+
+    addable: np.ndarray  # the numbers of the items that may be added
+    is_required: np.ndarray  # by item
+    min_length: int
+    max_length: int
     min_support: int
 
 
-class _Judge(NamedTuple):
-    """When compressing, the bitsets of `rows` hold only what is still uncovered."""
+class _Objective(NamedTuple):
+    """What a pattern's value depends on."""
 
-    compressing: bool
-    rows: Index
-    sizes: np.ndarray  # of the classes
-    spelling: np.ndarray  # the bits of each item's own code
-    earlier: Covers
-    hint: np.ndarray
-    bits: np.ndarray
+    is_compression: bool  # else it is information gain
+    row_index: Index  # for compression, a copy whose bitsets hold only what the finished patterns leave uncovered
+    class_sizes: np.ndarray
+    item_costs: np.ndarray  # the length in bits of each item's own code
+    finished: Covers  # of the patterns that have ended their climb
+    progress: Record
+    scratch_rows: np.ndarray
+    scratch_class_supports: np.ndarray
 
 
-def refine(patterns: Patterns, aim: str) -> Patterns:
-    """One pattern for each, in the same order. For `both`, the more informative half climbs for information gain."""
-    dataset, limits, index = patterns.dataset, patterns.constraints, index_of(patterns.dataset)
-    addable, required = index.bitset_of >= 0, np.zeros(len(dataset.items), bool)
-    addable[[dataset.numbers[item] for item in limits.exclude]] = False
-    required[[dataset.numbers[item] for item in limits.include]] = True
-    longest = min(limits.max_length or 2**31, dataset.info.max_row_length)
-    rules = _Rules(np.flatnonzero(addable), required, limits.min_length, longest, min_rows(limits, dataset.n_rows))
+def refine(patterns: Patterns, aim: RefinementAim) -> Patterns:
+    """One pattern for each, in the same order and within the same constraints."""
+    dataset = patterns.dataset
+    limits = _limits_of(patterns)
+    codes = patterns.codes()
+    for_gain, for_compression = _climbing_orders(patterns, aim)
+    for order, is_compression in ((for_gain, False), (for_compression, True)):
+        if len(order):
+            objective = _new_objective(dataset, len(order), is_compression=is_compression)
+            for position in order.tolist():
+                codes[position] = _climb(objective, limits, codes[position])
+    return patterns.replaced_by(codes)
 
-    covers = covers_of(index, patterns.indptr, patterns.items)
-    informative = np.argsort(-gains(index, covers), kind="stable")
-    informative = informative[: {"information_gain": len(patterns), "both": -(-len(patterns) // 2)}.get(aim, 0)]
-    largest = np.argsort(-covers.supports * np.diff(patterns.indptr), kind="stable")
-    found, spelling = [patterns.items[:0]] * len(patterns), np.log2(len(dataset.indices) / dataset.supports)
-    for compressing, order in ((False, informative), (True, largest[~np.isin(largest, informative)])):
-        own = index._replace(bitsets=index.bitsets.copy()) if compressing and len(order) else index
-        judge = _Judge(
-            compressing,
-            own,
-            np.bincount(index.classes),
-            spelling,
-            covers,
-            np.zeros(1, np.int64),
-            no_covers(index, 1).bits[0],
-        )
-        for count, at in enumerate(order.tolist()):
-            found[at] = _climb(judge, count, rules, patterns.items[patterns.indptr[at] : patterns.indptr[at + 1]])
-    return Patterns.of(dataset, found)
+
+def _limits_of(patterns: Patterns) -> _Limits:
+    dataset = patterns.dataset
+    constraints = patterns.constraints
+    is_addable = index_of(dataset).bitset_of >= 0
+    is_addable[[dataset.number(item, "constraints.exclude") for item in constraints.exclude]] = False
+    is_required = np.zeros(len(dataset.items), bool)
+    is_required[[dataset.number(item, "constraints.include") for item in constraints.include]] = True
+    longest_row = dataset.info.max_row_length
+    return _Limits(
+        addable=np.flatnonzero(is_addable),
+        is_required=is_required,
+        min_length=constraints.min_length,
+        max_length=min(constraints.max_length or longest_row, longest_row),
+        min_support=min_rows(constraints, dataset.n_rows),
+    )
+
+
+def _climbing_orders(patterns: Patterns, aim: RefinementAim) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the patterns that climb for information gain, best first, and of the rest, largest first.
+
+    For `both`, the more informative half climbs for information gain.
+    """
+    dataset = patterns.dataset
+    by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
+    gains = gains_of_supports(by_class, np.bincount(dataset.classes))
+    n_for_gain = {"information_gain": len(patterns), "both": math.ceil(len(patterns) / 2), "compression": 0}[aim]
+    for_gain = np.argsort(-gains, kind="stable")[:n_for_gain]
+    areas = by_class.sum(axis=1) * np.diff(patterns.indptr)
+    largest_first = np.argsort(-areas, kind="stable")
+    return for_gain, largest_first[~np.isin(largest_first, for_gain)]
+
+
+def _new_objective(dataset: Dataset, n_patterns: int, *, is_compression: bool) -> _Objective:
+    index = index_of(dataset)
+    n_words = index.bitsets.shape[1]
+    require_room(n_patterns, n_words)
+    class_sizes = np.bincount(dataset.classes)
+    return _Objective(
+        is_compression=is_compression,
+        row_index=index._replace(bitsets=index.bitsets.copy()) if is_compression else index,
+        class_sizes=class_sizes,
+        item_costs=np.log2(len(dataset.indices) / dataset.supports),
+        finished=Covers(np.empty((n_patterns, n_words), np.uint64), np.zeros(n_patterns, np.int64)),
+        progress=new_record(_PROGRESS),
+        scratch_rows=np.empty(n_words, np.uint64),
+        scratch_class_supports=np.empty_like(class_sizes),
+    )
 
 
 @kernel
-def _climb(judge: _Judge, count: int, rules: _Rules, start: np.ndarray) -> np.ndarray:
-    """The pattern that `start` leads to, which then joins the `count` earlier ones."""
-    index, pattern, rows = judge.rows, start.copy(), judge.earlier.bits[count]
-    cover(index, pattern, rows)
-    value = first = _value(judge, count, rows, rows, judge.spelling[pattern].sum(), 1, 0.0)
+def _climb(objective: _Objective, limits: _Limits, start: np.ndarray) -> np.ndarray:
+    """The pattern that `start` leads to, which then joins the finished ones."""
+    rows = objective.finished.bits[objective.progress.n_finished]  # free for any use until the climb ends
+    pattern = start.copy()
+    write_rows(objective.row_index, pattern, rows)
+    value = _value(objective, rows, rows, objective.item_costs[pattern].sum(), 1, 0.0)
     for _ in range(_MAX_STEPS):
-        best, before = pattern, value
-        for swapping in (False, True):  # swaps are many, so they come only when nothing else helps
-            for drop in range(0 if swapping else -1, len(pattern)):
-                if drop >= 0 and rules.required[pattern[drop]]:
-                    continue
-                base = np.delete(pattern, drop) if drop >= 0 else pattern
-                spelt = judge.spelling[base].sum()
-                cover(index, base, rows)
-                if swapping or drop < 0:
-                    item, value = _best_addition(judge, count, rules, base, rows, spelt, value)
-                    best = np.append(base, np.int32(item)) if item >= 0 else best
-                elif len(base) >= rules.shortest:  # of equally good patterns, the shorter reads better
-                    shorter = _value(judge, count, rows, rows, spelt, 1, value * (1 - 1e-9))
-                    best, value = (base, shorter) if shorter >= value else (best, value)
-            if value > before or len(best) < len(pattern):
+        neighbour, neighbour_value = _best_addition_or_drop(objective, limits, pattern, value, rows)
+        if neighbour_value == value and len(neighbour) == len(pattern):
+            # Swaps are many, so they are tried only when nothing else helps.
+            neighbour, neighbour_value = _best_swap(objective, limits, pattern, value, rows)
+            if neighbour_value == value:
                 break
-        if value == before and len(best) == len(pattern):
-            break
-        pattern = best
-    pattern = np.sort(pattern) if value > 0 or first > 0 else start
-    judge.earlier.supports[count] = cover(index, pattern, rows)
-    for item in pattern[: len(pattern) * judge.compressing]:
-        if index.bitset_of[item] >= 0:
-            remove(index.bitsets[index.bitset_of[item]], rows)
-    return pattern
+        pattern = neighbour
+        value = neighbour_value
+    # A climb that found no value has only dropped items, for no gain.
+    peak = np.sort(pattern) if value > 0 else start
+    _finish(objective, peak)
+    return peak
 
 
-@borrowing
-def _best_addition(
-    judge: _Judge, count: int, rules: _Rules, base: np.ndarray, rows: np.ndarray, spelt: float, value: float
-) -> tuple[int, float]:
-    best = -1
-    for item in rules.addable[: len(rules.addable) * (len(base) < rules.longest)]:
-        new = True
-        for held in base:
-            new &= held != item
-        if new:
-            theirs = judge.rows.bitsets[judge.rows.bitset_of[item]]
-            longer = _value(judge, count, rows, theirs, spelt + judge.spelling[item], rules.min_support, value)
-            if longer > value * (1 + 1e-9):
-                best, value = item, longer
+@kernel
+def _best_addition_or_drop(
+    objective: _Objective, limits: _Limits, pattern: np.ndarray, value: float, rows: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The best pattern with one item more or less, and its value. It is `pattern` itself if none is better."""
+    write_rows(objective.row_index, pattern, rows)
+    item, value = _best_item_to_add(objective, limits, pattern, objective.item_costs[pattern].sum(), rows, value)
+    best = pattern if item == _NO_ITEM else np.append(pattern, np.int32(item))
+    if len(pattern) <= limits.min_length:
+        return best, value
+    for position, dropped in enumerate(pattern):
+        if limits.is_required[dropped]:
+            continue
+        shorter = np.delete(pattern, position)
+        write_rows(objective.row_index, shorter, rows)
+        shorter_value = _value(objective, rows, rows, objective.item_costs[shorter].sum(), 1, value * (1 - _TOLERANCE))
+        if shorter_value >= value:  # of equally good patterns, the shorter reads better
+            best = shorter
+            value = shorter_value
+    return best, value
+
+
+@kernel
+def _best_swap(
+    objective: _Objective, limits: _Limits, pattern: np.ndarray, value: float, rows: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The best pattern with one item replaced, and its value. It is `pattern` itself if none is better."""
+    best = pattern
+    for position, dropped in enumerate(pattern):
+        if limits.is_required[dropped]:
+            continue
+        rest = np.delete(pattern, position)
+        write_rows(objective.row_index, rest, rows)
+        item, value = _best_item_to_add(objective, limits, rest, objective.item_costs[rest].sum(), rows, value)
+        if item != _NO_ITEM:
+            best = np.append(rest, np.int32(item))
     return best, value
 
 
 @borrowing
+def _best_item_to_add(
+    objective: _Objective, limits: _Limits, pattern: np.ndarray, cost: float, rows: np.ndarray, value_to_beat: float
+) -> tuple[int, float]:
+    """The item and the value that it gives, or `_NO_ITEM` and `value_to_beat`. `cost` and `rows` are the pattern's."""
+    best = _NO_ITEM
+    if len(pattern) >= limits.max_length:
+        return best, value_to_beat
+    for item in limits.addable:
+        if _holds(pattern, item):
+            continue
+        item_rows = objective.row_index.bitsets[objective.row_index.bitset_of[item]]
+        value = _value(objective, rows, item_rows, cost + objective.item_costs[item], limits.min_support, value_to_beat)
+        if value > value_to_beat * (1 + _TOLERANCE):
+            best = item
+            value_to_beat = value
+    return best, value_to_beat
+
+
+@inlined
+def _holds(pattern: np.ndarray, item: int) -> bool:
+    for held in pattern:  # noqa: SIM110 (numba compiles no generator)
+        if held == item:
+            return True
+    return False
+
+
+@borrowing
 def _value(
-    judge: _Judge, count: int, one: np.ndarray, other: np.ndarray, spelt: float, min_support: int, bar: float
+    objective: _Objective, one: np.ndarray, other: np.ndarray, cost: float, min_support: int, value_to_beat: float
 ) -> float:
-    """Of the pattern whose rows are in both bitsets: at least 0, and exact only if it is above `bar`."""
-    if judge.compressing:
-        usage = shared(one, other)
-        if usage < min_support:
-            return 0.0
-        code = math.log2(len(judge.rows.indices) / usage)
-        return max(usage * (spelt - code) - spelt - code, 0.0)
-    gain, support = gain_within(judge.rows, judge.sizes, one, other)
-    if support < min_support or gain <= bar:
+    """The value of the pattern whose rows are those in both bitsets, and whose items' codes take `cost` bits.
+
+    It is at least 0, and exact only if it is above `value_to_beat`.
+    """
+    if objective.is_compression:
+        return _bits_saved(objective, count_shared(one, other), cost, min_support)
+    return _discounted_gain(objective, one, other, min_support, value_to_beat)
+
+
+@inlined
+def _bits_saved(objective: _Objective, usage: int, cost: float, min_support: int) -> float:
+    """Each use has the pattern's code in place of its items' codes, and the code table holds both once."""
+    if usage < min_support:
         return 0.0
-    intersect(one, other, judge.bits)
-    return gain * nearest(judge.earlier, count, judge.bits, support, bar / gain, judge.hint)
+    code_length = math.log2(len(objective.row_index.indices) / usage)
+    return max(usage * (cost - code_length) - cost - code_length, 0.0)
+
+
+@inlined
+def _discounted_gain(
+    objective: _Objective, one: np.ndarray, other: np.ndarray, min_support: int, value_to_beat: float
+) -> float:
+    class_words = objective.row_index.class_words
+    by_class = objective.scratch_class_supports
+    support = 0
+    for label in range(len(by_class)):
+        start, end = class_words[label], class_words[label + 1]
+        by_class[label] = count_shared(one[start:end], other[start:end])
+        support += by_class[label]
+    if support < min_support:
+        return 0.0
+    gain = information_gain(by_class, objective.class_sizes)
+    if gain <= value_to_beat:
+        return 0.0
+    progress = objective.progress
+    rows = objective.scratch_rows
+    intersect(one, other, rows)
+    distance, progress.last_nearest = distance_to_nearest(
+        objective.finished, progress.n_finished, rows, support, value_to_beat / gain, progress.last_nearest
+    )
+    return gain * distance
+
+
+@borrowing
+def _finish(objective: _Objective, pattern: np.ndarray) -> None:
+    """Add a pattern to the finished ones. For compression, its items are from now on covered in its rows."""
+    index = objective.row_index
+    position = objective.progress.n_finished
+    rows = objective.finished.bits[position]
+    write_rows(index, pattern, rows)
+    objective.finished.supports[position] = count_rows(rows)
+    objective.progress.n_finished += 1
+    if objective.is_compression:
+        for item in pattern:
+            if index.bitset_of[item] >= 0:
+                remove_rows(index.bitsets[index.bitset_of[item]], rows)

@@ -1,63 +1,95 @@
-"""Choosing a few patterns, greedily. Each function gives their positions, and stops early when none adds anything."""
+"""Choosing a few patterns greedily, from their covers alone.
+
+Each function gives the positions of up to `size` candidates, and stops early when no candidate adds anything.
+"""
 
 import heapq
 
 import numpy as np
 
 from patternwell.bits import list_bits, unsigned
-from patternwell.jit import kernel
-from patternwell.patterns.covers import Covers, distance
+from patternwell.jit import inlined, kernel
+from patternwell.patterns.covers import Covers, jaccard_distance
+
+#: Each time that a chosen pattern covers a row, the row's weight is multiplied by this.
+_WEIGHT_DECAY = 0.25
 
 
 @kernel
-def by_score(covers: Covers, gain: np.ndarray, size: int) -> np.ndarray:
-    """Add the pattern that raises the supervised score most, less what it takes from the weaker ones chosen."""
-    apart = np.empty((len(gain), min(size, len(gain))))  # from each candidate to each chosen one
-    discounts, taken = np.ones(len(gain)), np.zeros(len(gain), np.bool_)  # by the better ones chosen
-    chosen = np.empty(apart.shape[1], np.int64)
-    for count in range(len(chosen)):
-        best, most = -1, 0.0
-        for at in range(len(gain)):
-            rise = 0.0 if taken[at] else gain[at] * discounts[at]
-            for k in range(count if rise > most else 0):
-                if gain[chosen[k]] < gain[at]:
-                    rise -= gain[chosen[k]] * max(discounts[chosen[k]] - apart[at, k], 0)
-            if rise > most:
-                best, most = at, rise
+def select_by_score(covers: Covers, gains: np.ndarray, size: int) -> np.ndarray:
+    """Keep adding the candidate that raises the supervised score most.
+
+    A pattern counts with its gain × its *discount*, the distance to the nearest better pattern. So a new pattern adds
+    its own part, and takes some from the weaker chosen patterns that it is near.
+    """
+    n_candidates = len(gains)
+    chosen = np.empty(min(size, n_candidates), np.int64)
+    is_chosen = np.zeros(n_candidates, np.bool_)
+    distances = np.empty((n_candidates, len(chosen)))  # from each candidate to each chosen one
+    discounts = np.ones(n_candidates)
+    for n_chosen in range(len(chosen)):
+        best = -1
+        best_rise = 0.0
+        for candidate, gain in enumerate(gains):
+            rise = gain * discounts[candidate]
+            if is_chosen[candidate] or rise <= best_rise:
+                continue
+            for k in range(n_chosen):
+                other = chosen[k]
+                if gains[other] < gain:
+                    rise -= gains[other] * max(discounts[other] - distances[candidate, k], 0)
+            if rise > best_rise:
+                best = candidate
+                best_rise = rise
         if best < 0:
-            return chosen[:count]
-        chosen[count], taken[best] = best, True
-        for at in range(len(gain)):
-            apart[at, count] = distance(covers.bits[at], covers.bits[best], covers.supports[at] + covers.supports[best])
-            if gain[at] < gain[best] or (gain[at] == gain[best] and not taken[at]):
-                discounts[at] = min(discounts[at], apart[at, count])
+            return chosen[:n_chosen]
+        chosen[n_chosen] = best
+        is_chosen[best] = True
+        for candidate, gain in enumerate(gains):
+            distance = _distance_between(covers, candidate, best)
+            distances[candidate, n_chosen] = distance
+            # Of two patterns with equal gain, the one chosen first counts as the better.
+            if gain < gains[best] or (gain == gains[best] and not is_chosen[candidate]):
+                discounts[candidate] = min(discounts[candidate], distance)
     return chosen
 
 
 @kernel
-def diverse(covers: Covers, quality: np.ndarray, size: int) -> np.ndarray:
-    """Add the pattern with the largest quality × distance to the nearest chosen one × mean weight of its rows.
+def select_diverse(covers: Covers, qualities: np.ndarray, size: int) -> np.ndarray:
+    """Keep adding the candidate of the greatest *worth*.
 
-    A row's weight is quartered each time that it is covered. All three only fall, so a stale product is an upper bound.
+    That is its quality × its distance to the nearest chosen pattern × the mean weight of its rows. A worth can only
+    fall as patterns are chosen, so an old one is an upper bound, and only the top of the queue is brought up to date.
     """
-    weights, places = np.ones(64 * covers.bits.shape[1]), np.empty(64 * covers.bits.shape[1], np.int32)
-    queue = [(-quality[at], at, 0) for at in range(len(quality))]
+    row_weights = np.ones(64 * covers.bits.shape[1])
+    row_buffer = np.empty(len(row_weights), np.int32)
+    distances = np.ones(len(qualities))  # to the nearest chosen pattern
+    chosen = np.empty(size, np.int64)
+    n_chosen = 0
+    # An entry has the negated worth, the candidate, and how many patterns were chosen when the worth was computed.
+    queue = [(-quality, candidate, 0) for candidate, quality in enumerate(qualities)]
     heapq.heapify(queue)
-    apart, chosen, count = np.ones(len(quality)), np.empty(size, np.int64), 0
-    while queue and count < size:
-        _, at, seen = heapq.heappop(queue)
-        bits, support = covers.bits[at], covers.supports[at]
-        for other in chosen[seen:count]:
-            apart[at] = min(apart[at], distance(bits, covers.bits[other], support + covers.supports[other]))
-        if not support or not apart[at]:
+    while queue and n_chosen < size:
+        _, candidate, n_chosen_then = heapq.heappop(queue)
+        for other in chosen[n_chosen_then:n_chosen]:
+            distances[candidate] = min(distances[candidate], _distance_between(covers, candidate, other))
+        if covers.supports[candidate] == 0 or distances[candidate] == 0:
             continue
-        total = 0.0
-        for place in places[: list_bits(bits, places, 0)]:
-            total += weights[unsigned(place)]
-            if seen == count:
-                weights[unsigned(place)] /= 4
-        if seen == count:
-            chosen[count], count = at, count + 1
+        rows = row_buffer[: list_bits(covers.bits[candidate], row_buffer, 0)]
+        if n_chosen_then == n_chosen:
+            chosen[n_chosen] = candidate
+            n_chosen += 1
+            for row in rows:
+                row_weights[unsigned(row)] *= _WEIGHT_DECAY
         else:
-            heapq.heappush(queue, (-quality[at] * apart[at] * total / support, at, count))
-    return chosen[:count]
+            total_weight = 0.0
+            for row in rows:
+                total_weight += row_weights[unsigned(row)]
+            worth = qualities[candidate] * distances[candidate] * total_weight / len(rows)
+            heapq.heappush(queue, (-worth, candidate, n_chosen))
+    return chosen[:n_chosen]
+
+
+@inlined
+def _distance_between(covers: Covers, one: int, other: int) -> float:
+    return jaccard_distance(covers.bits[one], covers.bits[other], covers.supports[one] + covers.supports[other])

@@ -1,6 +1,10 @@
-"""Support, frequency and lift of patterns."""
+"""Support, frequency and lift of itemsets.
 
-from collections.abc import Iterable
+Itemsets come as two arrays: the k-th has the item numbers `items[indptr[k]:indptr[k + 1]]`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,98 +15,138 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.index import class_supports, index_of
 from patternwell.errors import InvalidSpec
 from patternwell.jit import kernel
-from patternwell.patterns.patterns import Patterns
-from patternwell.specs.datasets import require_itemsets
+from patternwell.specs.languages import require_capability
 from patternwell.specs.names import clean
 
-CONDITION = pl.Struct(
+_NAMES = pl.List(pl.String)
+_CONDITION = pl.Struct(
     {"column": pl.String, "part": pl.String, "value": pl.String, "min": pl.Float64, "max": pl.Float64}
 )
-_BY_ITEM: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
+_ITEM_TABLES: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
 
 
 def measure(dataset: Dataset, patterns: Iterable[Iterable[str | int]]) -> pl.DataFrame:
-    """The measures of any itemsets. One with an item that no row has gets support 0, and lists it as `unseen`.
+    """The support, frequency and lift of any itemsets, each given as a list of item names.
+
+    A pattern with an item that no row has gets support 0, and lists that item as `unseen`.
 
     >>> measure(Dataset.from_rows([["tea", "jam"], ["tea"]]), [["tea"], ["jam", "oat"]])["support"].to_list()
     [2, 0]
     """
-    require_itemsets(dataset.info, "Measuring patterns")
-    given = [[] if isinstance(pattern, str) else sorted({clean(str(item)) for item in pattern}) for pattern in patterns]
-    if not all(given):
-        raise InvalidSpec("A pattern is a list of one or more items.", param=f"patterns.{given.index([])}")
+    require_capability(dataset.info, "measures")
+    given = item_names_of(patterns)
     known = [[dataset.numbers[item] for item in pattern if item in dataset.numbers] for pattern in given]
     unseen = [[item for item in pattern if item not in dataset.numbers] for pattern in given]
-    table = measured(Patterns.of(dataset, known), absent=[at for at, names in enumerate(unseen) if names])
-    names = (pl.Series(name, lists, pl.List(pl.String)) for name, lists in (("items", given), ("unseen", unseen)))
-    lift = pl.when(pl.col("support") == 0, pl.col("unseen").list.len() == 0).then(0.0).otherwise("lift")
-    return table.drop("index").with_columns(names).with_columns(lift=lift)
+    with_unseen = [position for position, names in enumerate(unseen) if names]
+    table = table_of_measures(dataset, *joined(known), in_no_row=with_unseen)
+    table = table.with_columns(pl.Series("items", given, _NAMES), pl.Series("unseen", unseen, _NAMES))
+    # Known items that never meet have a lift of 0. With an unseen item it is 0 / 0, and stays null.
+    never_meet = (pl.col("support") == 0) & (pl.col("unseen").list.len() == 0)
+    return table.with_columns(lift=pl.when(never_meet).then(0.0).otherwise("lift"))
 
 
-def measured(patterns: Patterns, absent: Iterable[int] = ()) -> pl.DataFrame:
-    """The patterns numbered in `absent` are known to be in no row."""
-    dataset = patterns.dataset
-    by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
-    by_class[list(absent)] = 0
+def item_names_of(patterns: Iterable[Iterable[str | int]]) -> list[list[str]]:
+    """A user's own itemsets, each as its cleaned names, distinct and sorted."""
+    itemsets = []
+    for position, pattern in enumerate(patterns):
+        names = [] if isinstance(pattern, str) else sorted({clean(str(item)) for item in pattern})
+        if not names:
+            raise InvalidSpec("A pattern is a list of one or more items.", param=f"patterns.{position}")
+        itemsets.append(names)
+    return itemsets
+
+
+def joined(codes: Sequence[Sequence[int] | np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Lists of numbers as `indptr` and `items`."""
+    indptr = np.cumsum([0, *map(len, codes)])
+    return indptr, np.fromiter(chain.from_iterable(codes), np.int32, indptr[-1])
+
+
+def table_of_measures(
+    dataset: Dataset,
+    indptr: np.ndarray,
+    items: np.ndarray,
+    *,
+    in_no_row: Sequence[int] = (),
+    log_probabilities: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> pl.DataFrame:
+    """One line for each itemset.
+
+    Args:
+        in_no_row: The positions of itemsets whose support is known to be 0.
+        log_probabilities: Gives a further column from the supports by class.
+    """
+    by_class = class_supports(index_of(dataset), indptr, items)
+    by_class[list(in_no_row)] = 0
     supports = by_class.sum(axis=1)
-    lifts = _lifts(patterns.indptr, patterns.items, supports, dataset.supports, dataset.n_rows)
+    lifts, log_lifts = _lifts(indptr, items, supports, dataset.supports, dataset.n_rows)
+    item_table = _item_table(dataset)
     columns = [
-        pl.Series("index", np.arange(patterns.offset, patterns.offset + len(patterns))),
-        _lists(patterns, _by_item(dataset)["items"]),
+        _list_for_each(indptr, items, item_table["items"]),
         pl.Series("support", supports),
         pl.Series("frequency", supports / dataset.n_rows),
-        pl.Series("lift", lifts[0], nan_to_null=True),
-        pl.Series("log_lift", lifts[1], nan_to_null=True),
+        pl.Series("lift", lifts, nan_to_null=True),
+        pl.Series("log_lift", log_lifts, nan_to_null=True),
     ]
     if dataset.target and (classes := dataset.target.info.classes):
         columns.append(pl.DataFrame(dict(zip(classes, by_class.T, strict=True))).to_struct("class_support"))
-    if patterns.weigh:
-        columns.append(pl.Series("log_probability", patterns.weigh(patterns, by_class)))
+    if log_probabilities:
+        columns.append(pl.Series("log_probability", log_probabilities(by_class)))
     if dataset.columns:
-        columns.append(_lists(patterns, _by_item(dataset)["conditions"]))
+        columns.append(_list_for_each(indptr, items, item_table["conditions"]))
     return pl.DataFrame(columns)
 
 
 def with_conditions(table: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
-    """Add to patterns of a table what their items stand for."""
-    names, indptr = (
-        table["items"].explode(empty_as_null=False),
-        np.cumulative_sum(table["items"].list.len().to_numpy(), dtype=np.int64, include_initial=True),
-    )
-    patterns = Patterns(dataset, indptr, _by_item(dataset)["items"].search_sorted(names).to_numpy().astype(np.int32))
-    return table.with_columns(_lists(patterns, _by_item(dataset)["conditions"]))
+    """Add the column `conditions`, which says what each of the `items` stands for in the dataset's table."""
+    item_table = _item_table(dataset)
+    lengths = table["items"].list.len().to_numpy()
+    indptr = np.cumulative_sum(lengths, dtype=np.int64, include_initial=True)
+    items = item_table["items"].search_sorted(table["items"].explode(empty_as_null=False)).to_numpy()
+    return table.with_columns(_list_for_each(indptr, items, item_table["conditions"]))
 
 
-def _by_item(dataset: Dataset) -> pl.DataFrame:
-    if dataset not in _BY_ITEM:
+def _item_table(dataset: Dataset) -> pl.DataFrame:
+    """Each item's name and condition, by item number."""
+    if dataset not in _ITEM_TABLES:
         conditions = [dataset.conditions.get(item) for item in dataset.items]
-        _BY_ITEM[dataset] = pl.DataFrame(
-            [pl.Series("items", dataset.items, pl.String), pl.Series("conditions", conditions, CONDITION)]
+        _ITEM_TABLES[dataset] = pl.DataFrame(
+            [pl.Series("items", dataset.items, pl.String), pl.Series("conditions", conditions, _CONDITION)]
         )
-    return _BY_ITEM[dataset]
+    return _ITEM_TABLES[dataset]
 
 
-def _lists(patterns: Patterns, by_item: pl.Series) -> pl.Series:
-    """One list for each pattern."""
-    if not len(patterns):
-        return by_item.implode().clear()
-    whole = by_item.gather(patterns.items).implode()
-    runs = pl.DataFrame({"start": patterns.indptr[:-1], "length": np.diff(patterns.indptr)})
-    return runs.select(pl.lit(whole).first().list.slice("start", "length")).to_series().alias(by_item.name)
+def _list_for_each(indptr: np.ndarray, items: np.ndarray, value_of_item: pl.Series) -> pl.Series:
+    """For each itemset, the list of its items' values."""
+    if len(indptr) == 1:
+        return value_of_item.implode().clear()
+    all_values = value_of_item.gather(items).implode()
+    runs = pl.DataFrame({"start": indptr[:-1], "length": np.diff(indptr)})
+    lists = runs.select(pl.lit(all_values).first().list.slice("start", "length"))
+    return lists.to_series().alias(value_of_item.name)
 
 
 @kernel
 def _lifts(
     indptr: np.ndarray, items: np.ndarray, supports: np.ndarray, item_supports: np.ndarray, n_rows: int
-) -> np.ndarray:
-    """frq(F) / Π frq(e) and its natural logarithm, with the same bits on every CPU. NaN stands for null."""
-    lifts = np.full((2, len(supports)), np.nan)
-    for at, support in enumerate(supports):
-        if support:
-            actual, expected = (float(support), 0.0), (float(n_rows), 0.0)
-            for item in items[indptr[at] : indptr[at + 1]]:
-                actual = wide.scaled(actual, float(n_rows))
-                expected = wide.scaled(expected, float(item_supports[item]))
-            lift = (actual[0] / expected[0], actual[1] - expected[1])
-            lifts[0, at], lifts[1, at] = wide.as_float(lift), wide.log(lift)
-    return lifts
+) -> tuple[np.ndarray, np.ndarray]:
+    """frq(F) / Π frq(e) and its natural logarithm, with the same bits on every CPU. NaN stands for null.
+
+    The products outgrow a float, so they are kept as wide numbers: a mantissa and an exponent.
+    """
+    lifts = np.full(len(supports), np.nan)
+    log_lifts = np.full(len(supports), np.nan)
+    for position, support in enumerate(supports):
+        if support == 0:
+            continue
+        actual = (float(support), 0.0)
+        expected = (float(n_rows), 0.0)
+        for item in items[indptr[position] : indptr[position + 1]]:
+            actual = wide.scaled(actual, float(n_rows))
+            expected = wide.scaled(expected, float(item_supports[item]))
+        actual_mantissa, actual_exponent = actual
+        expected_mantissa, expected_exponent = expected
+        lift = (actual_mantissa / expected_mantissa, actual_exponent - expected_exponent)
+        lifts[position] = wide.as_float(lift)
+        log_lifts[position] = wide.log(lift)
+    return lifts, log_lifts

@@ -9,24 +9,27 @@ import polars as pl
 from patternwell.specs.datasets import DatasetInfo
 
 #: For so few rows, starting polars' NDJSON writer takes longer than writing them. Its JSON writer gives the same bytes.
-_FEW = 1000
+_FEW_ROWS = 1000
 
 
 def write(table: pl.DataFrame, format: str, file: IO[bytes], first: bool = True) -> None:
-    """`format` is ndjson, csv, or parquet for a piece that `join_parquet` takes."""
-    if format == "ndjson" and 0 < len(table) <= _FEW:
-        start = f'{{"{table.columns[0]}":'  # within a string, its quotes would be escaped
-        file.write(f"{table.write_json()[1:-1]}\n".replace(f"}},{start}", f"}}\n{start}").encode())
+    """Write one piece of a file. Only the `first` piece of a CSV file has the header.
+
+    `format` is ndjson, csv or parquet. A piece of Parquet is an Arrow file, for `join_parquet` to take.
+    """
+    if format == "ndjson" and 0 < len(table) <= _FEW_ROWS:
+        file.write(_ndjson_from_json(table))
     elif format == "ndjson":
         table.write_ndjson(file)
     elif format == "csv":
-        _flat(table).write_csv(file, include_header=first)
+        _flattened(table).write_csv(file, include_header=first)
     else:
         table.write_ipc(file, compression="lz4")
 
 
 def as_bytes(table: pl.DataFrame, format: str, first: bool = True) -> bytes:
-    write(table, format, buffer := io.BytesIO(), first)
+    buffer = io.BytesIO()
+    write(table, format, buffer, first)
     return buffer.getvalue()
 
 
@@ -35,7 +38,7 @@ def join_parquet(pieces: list[Path], file: IO[bytes] | Path) -> None:
 
 
 def from_ndjson(lines: bytes, info: DatasetInfo, with_probability: bool) -> pl.DataFrame:
-    """Without `conditions`, which take four fifths of the time to parse and follow from the items."""
+    """Read patterns back, without `conditions`: those follow from the items, and take four fifths of the time."""
     schema = pl.Schema({"index": pl.Int64(), "items": pl.List(pl.String), "support": pl.Int64()})
     schema.update({measure: pl.Float64() for measure in ("frequency", "lift", "log_lift")})
     if info.target and info.target.classes:
@@ -45,8 +48,18 @@ def from_ndjson(lines: bytes, info: DatasetInfo, with_probability: bool) -> pl.D
     return pl.read_ndjson(io.BytesIO(lines), schema=schema) if lines else pl.DataFrame(schema=schema)
 
 
-def _flat(table: pl.DataFrame) -> pl.DataFrame:
-    """Items go as a JSON list, and classes behind a prefix: no name is lost, and none can start a formula."""
+def _ndjson_from_json(table: pl.DataFrame) -> bytes:
+    """Cut a JSON array into lines. A row's opening cannot occur within a string, where its quotes would be escaped."""
+    opening = '{"' + table.columns[0] + '":'
+    rows = table.write_json().removeprefix("[").removesuffix("]")
+    return (rows.replace("}," + opening, "}\n" + opening) + "\n").encode()
+
+
+def _flattened(table: pl.DataFrame) -> pl.DataFrame:
+    """A table that CSV can hold.
+
+    Items become a JSON list, and a class's column gets a prefix. So no name is lost, and none can start a formula.
+    """
     if "items" in table.columns:
         as_json = pl.struct("items").struct.json_encode().str.strip_prefix('{"items":').str.strip_suffix("}")
         table = table.with_columns(items=as_json).drop("conditions", strict=False)

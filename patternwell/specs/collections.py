@@ -1,6 +1,6 @@
 """What to make of a set of patterns, and how to score rows as outliers."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -12,7 +12,8 @@ from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 #: Part of every collection's id. Whatever changes the collection that a spec gives needs a new version.
 COLLECTION_VERSION = 1
 #: Scoring takes time quadratic in the distinct patterns.
-MAX_CANDIDATES, MAX_DRAWS = 20_000, 1_000_000
+MAX_CANDIDATES = 20_000
+MAX_DRAWS = 1_000_000
 _DEFAULT_SIZE = 20
 
 Selection = Literal["all", "krimp", "information_gain", "diverse"]
@@ -21,6 +22,12 @@ RefinementAim = Literal["information_gain", "compression", "both"]
 
 def has_classes(info: DatasetInfo) -> bool:
     return bool(info.target and len(info.target.classes or ()) > 1)
+
+
+def require_classes(info: DatasetInfo, param: str) -> None:
+    if not has_classes(info):
+        target = f"a target with {info.target.n_values} distinct value(s)" if info.target else "no target"
+        raise InvalidSpec(f"Information gain needs class labels, and the dataset has {target}.", param=param)
 
 
 class CollectionSpec(Spec):
@@ -40,26 +47,37 @@ class CollectionSpec(Spec):
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
         require_itemsets(info, "A collection")
-        filled: dict[str, Any] = {}
-        if self.select in ("information_gain", "diverse"):
-            filled["size"] = self.size or _DEFAULT_SIZE
-        elif self.size:
-            raise InvalidSpec("size goes with select set to diverse or information_gain.", param="size")
-        if self.refine:
-            aim = "compression" if self.select == "krimp" or not has_classes(info) else "information_gain"
-            filled["refine_for"] = self.refine_for or ("both" if self.select == "all" and has_classes(info) else aim)
-        elif self.refine_for:
-            raise InvalidSpec("refine_for goes with refine set to true.", param="refine_for")
-        for param in ("select", "refine_for"):
-            if getattr(self, param) in ("information_gain", "both") and not has_classes(info):
-                has = f"a target with {info.target.n_values} distinct value(s)" if info.target else "no target"
-                raise InvalidSpec(f"Information gain needs class labels, and the dataset has {has}.", param=param)
+        filled = {"size": self._size(), "refine_for": self._aim(info)}
+        if self.select == "information_gain":
+            require_classes(info, "select")
+        if self.refine_for in ("information_gain", "both"):
+            require_classes(info, "refine_for")
         return self.model_copy(update=filled)
 
     def check_draws(self, n: int) -> None:
-        if n > (most := MAX_CANDIDATES if self.refine else MAX_DRAWS):
-            doing = "Refining" if self.refine else "A collection"
-            raise InvalidSpec(f"{doing} takes a sample of up to {most:,} patterns, not {n:,}.", param="sample")
+        """Refuse a sample that is too large for this collection."""
+        most = MAX_CANDIDATES if self.refine else MAX_DRAWS
+        if n > most:
+            subject = "Refining" if self.refine else "A collection"
+            raise InvalidSpec(f"{subject} takes a sample of up to {most:,} patterns, not {n:,}.", param="sample")
+
+    def _size(self) -> int | None:
+        if self.select in ("information_gain", "diverse"):
+            return self.size or _DEFAULT_SIZE
+        if self.size:
+            raise InvalidSpec("size goes with select set to diverse or information_gain.", param="size")
+        return None
+
+    def _aim(self, info: DatasetInfo) -> RefinementAim | None:
+        if not self.refine:
+            if self.refine_for:
+                raise InvalidSpec("refine_for goes with refine set to true.", param="refine_for")
+            return None
+        if self.refine_for:
+            return self.refine_for
+        if self.select == "krimp" or not has_classes(info):
+            return "compression"
+        return "both" if self.select == "all" else "information_gain"
 
 
 class OutlierSpec(Spec):

@@ -106,3 +106,27 @@ def test_nothing_to_collect_and_no_labels_to_score_are_errors():
         collect(BARE, [])
     with pytest.raises(InvalidSpec, match="class labels"):
         _ = collect(BARE, top_k_closed=3).information_gain
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda drawn: drawn.take(range(0, len(drawn), 2)),
+        lambda drawn: drawn.take([len(pattern) == 3 for pattern in drawn]),
+        lambda drawn: drawn.distinct()[0],
+        lambda drawn: collect(drawn).patterns,
+        lambda drawn: collect(drawn, select="diverse").patterns,
+        lambda drawn: collect(drawn, select="krimp").patterns,
+        lambda drawn: collect(drawn, refine=True).patterns,
+    ],
+    ids=["positions", "mask", "distinct", "all", "diverse", "krimp", "refined"],
+)
+def test_patterns_made_of_a_sample_keep_its_constraints_and_are_no_exact_sample(derive):
+    limits = {"max_length": 3, "include": ["i3"], "exclude": ["i1", "i4"]}
+    drawn = sample(LABELLED, "frq", n=60, seed=3, constraints=limits)
+    derived = derive(drawn)
+    assert derived.constraints == drawn.constraints
+    assert not collect(derived).exact_sample
+    for pattern in collect(derived, refine=True):
+        assert len(pattern) <= 3
+        assert {"i1", "i3", "i4"} & set(pattern) == {"i3"}
