@@ -2,7 +2,20 @@
 
 import errno
 import os
-from typing import Any
+from typing import Any, TypedDict
+
+_MAX_WORDED = 6
+
+
+class Reading(TypedDict):
+    """One way to read a file. Sent on top of the request's own options, `options` chooses it."""
+
+    meaning: str
+    options: dict[str, Any]
+
+
+def reading(meaning: str, **options: object) -> Reading:
+    return Reading(meaning=meaning, options=options)
 
 
 class PatternwellError(Exception):
@@ -16,6 +29,11 @@ class PatternwellError(Exception):
     def __init__(self, detail: str, *, param: str | None = None, line: int | None = None, **more: Any) -> None:
         super().__init__(detail)
         self.detail, self.param, self.line, self.more = detail, param, line, more
+
+    @property
+    def readings(self) -> list[Reading]:
+        """The ways to read a file that would settle this error. Any error may be raised with `readings=`."""
+        return self.more.get("readings", [])
 
     def problem(self) -> dict[str, Any]:
         """The members of an RFC 9457 problem document."""
@@ -34,6 +52,32 @@ class InvalidFile(PatternwellError, ValueError):
 
 class AmbiguousFile(InvalidFile):
     code = "ambiguous_file"
+
+
+def ambiguous(cause: str, *readings: Reading, line: int | None = None) -> AmbiguousFile:
+    """A question to the user. `cause` is a sentence that says what in the file leaves it open.
+
+    >>> ambiguous("Line 2 has 1/2/24.", reading("1 February", dates="dmy"), reading("2 January", dates="mdy")).detail
+    'Line 2 has 1/2/24. It could be 1 February (dates=dmy), or 2 January (dates=mdy). Say which.'
+    """
+    choices = ", or ".join(f"{one['meaning']} ({_as_query(one['options'])})" for one in readings[:_MAX_WORDED])
+    if len(readings) > _MAX_WORDED:
+        choices += f", or one of {len(readings) - _MAX_WORDED} more"
+    param = next(iter(readings[0]["options"]))
+    return AmbiguousFile(f"{cause} It could be {choices}. Say which.", param=param, line=line, readings=list(readings))
+
+
+def _as_query(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in option_pairs(options))
+
+
+def option_pairs(options: dict[str, Any]) -> list[tuple[str, str]]:
+    """Options as a user types them: a list repeats its name."""
+    pairs = []
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            pairs.append((name, str(value).lower() if isinstance(value, bool) else str(value)))
+    return pairs
 
 
 class TooLarge(PatternwellError):

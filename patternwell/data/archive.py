@@ -19,6 +19,7 @@ from patternwell.data.graphs import Graphs
 from patternwell.data.sequences import Sequences
 from patternwell.data.target import Target
 from patternwell.specs.columns import Column
+from patternwell.specs.datasets import LeftOut
 
 _KINDS: dict[str, type[Dataset]] = {kind.kind: kind for kind in (Dataset, Graphs, Sequences)}
 #: A zip member starts with 30 bytes, its name and its extra fields, of which zip64's takes 20 and padding at least 4.
@@ -29,6 +30,7 @@ def save(dataset: Dataset, path: Path) -> None:
     """Each field that is an array goes under its own name, and the others into the JSON text `about`."""
     stored: dict[str, Any] = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
     stored |= {"kind": dataset.kind, "columns": [column.model_dump() for column in dataset.columns]}
+    stored["left_out"] = dataset.left_out.model_dump()
     if target := dataset.target:
         stored |= {"target": target.name, "target_levels": target.levels, "target_codes": target.codes}
     arrays: dict[str, Any] = {name: stored.pop(name) for name in list(stored) if isinstance(stored[name], np.ndarray)}
@@ -63,6 +65,7 @@ def load(path: Path) -> Dataset:
     about = orjson.loads(stored.pop("about").tobytes())
     stored |= {name: tuple(value) if isinstance(value, list) else value for name, value in about.items()}
     stored["columns"] = tuple(Column(**column) for column in stored["columns"])
+    stored["left_out"] = LeftOut(**stored.get("left_out", {}))
     if stored["target"] is not None:
         stored["target"] = Target(stored["target"], stored.pop("target_levels"), stored.pop("target_codes"))
     return _KINDS[stored.pop("kind")](**stored)

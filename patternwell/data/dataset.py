@@ -15,7 +15,7 @@ from patternwell.data.runs import selection, taken_runs
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column
-from patternwell.specs.datasets import DatasetInfo, Kind, require_itemsets
+from patternwell.specs.datasets import DatasetInfo, Kind, LeftOut, require_itemsets
 from patternwell.specs.names import clean
 
 
@@ -40,6 +40,9 @@ class Dataset:
     """The options that new rows must be read with."""
     values: NDArray[np.float64] | None = None
     """What each entry of `indices` is worth in its row, such as quantity × price. Finite, and never negative."""
+    plan: Mapping[str, Any] = field(default_factory=dict)
+    """The options with which `read` gives this dataset again, with no guess."""
+    left_out: LeftOut = field(default_factory=LeftOut)
     kind: ClassVar[Kind] = "itemsets"
 
     @classmethod
@@ -102,6 +105,8 @@ class Dataset:
             target=self.target.info if self.target else None,
             columns=list(self.columns),
             notes=list(self.notes),
+            plan=dict(self.plan),
+            left_out=self.left_out,
         )
 
     @cached_property

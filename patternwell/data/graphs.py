@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import number_items
+from patternwell.data.report import Report
 from patternwell.data.runs import taken_runs
 from patternwell.errors import InvalidFile, TooLarge
 from patternwell.specs.datasets import Kind
@@ -54,7 +55,7 @@ class Graphs(Dataset):
         vertex_labels: Labels,
         ends: np.ndarray,
         edge_labels: Labels,
-        notes: list[str],
+        report: Report,
         edge_fault: Callable[[int, str], InvalidFile],
         **fields: Any,
     ) -> "Graphs":
@@ -71,9 +72,9 @@ class Graphs(Dataset):
             raise edge_fault(int(clashes[0]), "repeats an edge with another label.")
         kept = firsts[ends[firsts, 0] != ends[firsts, 1]]
         if len(firsts) < len(ends):
-            notes.append("Graphs are undirected: an edge that is listed twice, or in both directions, counts once.")
+            report.note("Graphs are undirected: an edge that is listed twice, or in both directions, counts once.")
         if len(kept) < len(firsts):
-            notes.append(f"{len(firsts) - len(kept)} edge(s) from a vertex to itself were left out.")
+            report.note(f"{len(firsts) - len(kept)} edge(s) from a vertex to itself were left out.")
         vertex_starts, graphs = np.searchsorted(owners, np.arange(n_graphs + 1)), owners[ends[kept, 0]]
         return cls.from_codes(
             items,

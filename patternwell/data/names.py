@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from patternwell.bits import ZERO, bit, list_bits, sort_run, unsigned
+from patternwell.data.report import Report
 from patternwell.jit import borrowing, kernel
 from patternwell.specs.names import clean
 
 
-def note_near_twins(items: Sequence[str], notes: list[str]) -> None:
+def note_near_twins(items: Sequence[str], report: Report) -> None:
     """Case and a final full stop can matter, so such items stay apart. But they are often typing errors."""
     first: dict[str, str] = {}
     twins = [
@@ -19,7 +20,7 @@ def note_near_twins(items: Sequence[str], notes: list[str]) -> None:
     ]
     if twins:
         pairs = "; ".join(f"{one!r} and {other!r}" for one, other in twins[:5])
-        notes.append(f"These items differ only in case or a final full stop, and were kept apart: {pairs}.")
+        report.note(f"These items differ only in case or a final full stop, and were kept apart: {pairs}.")
 
 
 def number_items(names: Sequence[str], codes: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:

@@ -11,6 +11,7 @@ from patternwell.data.opening import open_file
 from patternwell.data.readers.graph_files import read_gspan
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.reading import dataset_of, from_json
+from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.table import match_name
 from patternwell.errors import InvalidFile
@@ -43,19 +44,19 @@ def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
         {"format": "table" if is_table else _EXPECTED.get((kind, format), format)} | encoding["options"]
     )
     opened, missing = (
-        open_file(source, spec, max_bytes, [], [column.name for column in columns]),
+        open_file(source, spec, max_bytes, Report(), [column.name for column in columns]),
         dict[int, list[str]](),
     )
     if opened.table and is_table:
         dataset, missing = encode_new(opened.table, columns, used, spec.missing, keyed=opened.format == "json")
     elif opened.rows is not None:
-        dataset = from_json(opened.rows, None, kind, [])
+        dataset = from_json(opened.rows, None, kind, Report())
     elif opened.table and opened.format not in ("orders", "smiles"):
         raise InvalidFile(f"This model was trained on {kind}, and not on a table's columns.", param="rows")
     elif opened.format == "libsvm":
-        dataset = read_libsvm(opened.text, spec, [], columns)
+        dataset = read_libsvm(opened.text, spec, Report(), columns)
     elif opened.format == "gspan":
-        dataset = read_gspan(opened.text, [], labelled=False)
+        dataset = read_gspan(opened.text, Report(), labelled=False)
     else:
         if (
             opened.format == "smiles"
@@ -63,7 +64,7 @@ def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
             and not match_name(spec.item_column or "", opened.table.frame.columns)
         ):
             spec = spec.model_copy(update={"item_column": None})
-        dataset = dataset_of(opened, spec, [])
+        dataset = dataset_of(opened, spec, Report())
     if dataset.kind != kind:
         raise InvalidFile(f"This model was trained on {kind}, and the file holds {dataset.kind}.", param="rows")
     return Encoded(dataset, _unseen(dataset, set(encoding["items"])), missing, {})

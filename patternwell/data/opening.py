@@ -8,12 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from patternwell.data import recognition
 from patternwell.data.readers.graph_files import is_graph, is_tu
 from patternwell.data.readers.json_rows import parse_rows
 from patternwell.data.readers.molecules import parse_smiles, smiles_columns
 from patternwell.data.readers.orders import order_columns
 from patternwell.data.readers.typed_tables import arff_table, frame_table, parquet_table, workbook_text
+from patternwell.data.recognition import formats as recognition
+from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited, Row, delimit
 from patternwell.data.tables.layout import lay_out, table_of
 from patternwell.data.tables.table import Table, from_records, match_name
@@ -39,14 +40,14 @@ class Opened:
 
 
 def open_file(
-    source: Source, spec: ReadSpec, max_bytes: int, notes: list[str], model_columns: Collection[str] | None = None
+    source: Source, spec: ReadSpec, max_bytes: int, report: Report, model_columns: Collection[str] | None = None
 ) -> Opened:
     """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
     if is_frame(source):
-        return _typed(frame_table(as_polars(source), notes), spec)
+        return _typed(frame_table(as_polars(source), report), spec)
     if is_path(source) and Path(source).is_dir():
         return Opened("tu", files={path.name: path.read_bytes() for path in Path(source).glob("*.txt")})
-    data = decompressed(as_bytes(source), notes, max_bytes)
+    data = decompressed(as_bytes(source), report, max_bytes)
     is_workbook = data.startswith(_OLD_WORKBOOK)
     if data.startswith(b"PK\x03\x04"):
         members = zip_members(data, max_bytes)
@@ -55,37 +56,37 @@ def open_file(
         if not (is_workbook := bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & members.keys())):
             if len(members) != 1 or (data := members.popitem()[1]).startswith(b"PK\x03\x04"):
                 raise InvalidFile("A zip file must hold a TU dataset, or exactly one file of data.")
-            notes.append("The file was compressed with zip.")
+            report.note("The file was compressed with zip.")
     is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
     if (is_parquet or is_workbook) and spec.format not in ("auto", "table", "orders", "smiles", "baskets"):
         raise InvalidFile(f"The file is a workbook or Parquet, and cannot be read as {spec.format}.", param="format")
     if is_parquet:
-        return _typed(parquet_table(data, notes), spec)
+        return _typed(parquet_table(data, report), spec)
     if is_workbook:
         return _delimited(
-            workbook_text(data, spec, notes), spec.model_copy(update={"separator": ","}), notes, model_columns
+            workbook_text(data, spec, report), spec.model_copy(update={"separator": ","}), report, model_columns
         )
 
-    text = as_utf8(data, spec.encoding, notes)
+    text = as_utf8(data, spec.encoding, report)
     format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
     takes_json = model_columns is not None or format in ("sequences", "smiles", "table", "orders")
     if format == "json" or (takes_json and recognition.is_json(text)):
-        return _json(text, spec, notes)
+        return _json(text, spec, report)
     if format == "arff" or (format == "table" and recognition.is_arff(text)):
-        return Opened("arff", table=arff_table(text, notes))
+        return Opened("arff", table=arff_table(text, report))
     if format == "smiles" and recognition.is_sdf(text):
         return Opened("sdf", text=text)
     if format in (None, "baskets", "orders", "table", "smiles"):
-        return _delimited(text, spec, notes, model_columns)
+        return _delimited(text, spec, report, model_columns)
     return Opened(format, text=text)
 
 
-def _json(text: bytes, spec: ReadSpec, notes: list[str]) -> Opened:
+def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
     rows, targets = parse_rows(text)
     if spec.format == "smiles":
         rows = [{spec.item_column or "smiles": row} if isinstance(row, str) else row for row in rows]
     if rows and all(isinstance(row, dict) and not is_graph(row) for row in rows):
-        return replace(_typed(from_records(rows, targets, notes), spec, "json"), targets=targets)
+        return replace(_typed(from_records(rows, targets, report), spec, "json"), targets=targets)
     return Opened("json", rows=rows, targets=targets)
 
 
@@ -99,10 +100,10 @@ def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
     )
 
 
-def _delimited(text: bytes, spec: ReadSpec, notes: list[str], model_columns: Collection[str] | None) -> Opened:
+def _delimited(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
     if spec.format == "smiles" and not spec.separator and not re.search(rb"[,;\t]", text[: 2**16]):
         spec = spec.model_copy(update={"separator": "space"})  # as in a .smi file
-    source = delimit(text, spec, notes)
+    source = delimit(text, spec, report)
     if spec.format == "baskets":
         return Opened("baskets", delimited=source)
     asked = [name for name in (spec.target, spec.group_by, spec.item_column, *spec.ignore) if name]
@@ -119,4 +120,4 @@ def _delimited(text: bytes, spec: ReadSpec, notes: list[str], model_columns: Col
         one = f"a table whose line {first.line} names the columns (header=true)"
         raise recognition.ambiguous(one, "one that starts with data (header=false)", "header")
     as_written = format != "table" or model_columns is not None or bool(spec.types or spec.decimal)
-    return Opened(format, table=table_of(source, layout, bool(headed), as_written, notes))
+    return Opened(format, table=table_of(source, layout, bool(headed), as_written, report))

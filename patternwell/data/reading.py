@@ -12,6 +12,7 @@ from patternwell.data.readers.baskets import read_baskets
 from patternwell.data.readers.fimi import read_fimi
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.readers.orders import read_orders
+from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.learning import from_table, read_target
 from patternwell.data.tables.table import match_name
@@ -39,11 +40,12 @@ def read(
     one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
     the same; its target is then the default.
     """
-    spec, notes = ReadSpec.parse(with_declared_types(source, dict(options))), list[str]()
+    spec = ReadSpec.parse(with_declared_types(source, dict(options)))
+    report = Report()
     names = [column.name for column in like.columns] if like and like.format != "libsvm" else []
     if like and names:
         spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})
-    opened = open_file(source, spec, max_bytes, notes, names or None)
+    opened = open_file(source, spec, max_bytes, report, names or None)
     if opened.table is None:
         takes_target = opened.format in ("sdf", "sequences") and opened.rows is None
         for option in ("target", "ignore", "types", "group_by", "item_column")[takes_target:]:
@@ -53,20 +55,21 @@ def read(
                 )
     elif opened.targets is not None:
         spec = spec.model_copy(update={"target": "target"})
-    dataset = _alike(opened, spec, like, notes) if like and like.columns else dataset_of(opened, spec, notes)
+    dataset = _alike(opened, spec, like, report) if like and like.columns else dataset_of(opened, spec, report)
     if dataset.kind != "graphs":
-        note_near_twins(dataset.items, notes)
+        note_near_twins(dataset.items, report)
     if labels is not None:
         dataset = _labelled(
-            dataset, read_labels(as_utf8(decompressed(labels_as_bytes(labels), [], max_bytes), spec.encoding, []))
+            dataset,
+            read_labels(as_utf8(decompressed(labels_as_bytes(labels), Report(), max_bytes), spec.encoding, Report())),
         )
-    return replace(dataset, format=opened.format, notes=tuple(notes))
+    return replace(dataset, format=opened.format, notes=tuple(report.notes), left_out=report.left_out)
 
 
-def _alike(opened: Opened, spec: ReadSpec, like: Dataset, notes: list[str]) -> Dataset:
+def _alike(opened: Opened, spec: ReadSpec, like: Dataset, report: Report) -> Dataset:
     if opened.format == "libsvm":
-        target = read_libsvm(opened.text, spec, []).target
-        return replace(read_libsvm(opened.text, spec, notes, like.columns), target=target)
+        target = read_libsvm(opened.text, spec, Report()).target
+        return replace(read_libsvm(opened.text, spec, report, like.columns), target=target)
     if not (table := opened.table):
         raise InvalidFile(f"These rows are {opened.format}, and the first dataset's are a table's.")
     used = [column.name for column in like.columns if column.gives_items]
@@ -76,37 +79,42 @@ def _alike(opened: Opened, spec: ReadSpec, like: Dataset, notes: list[str]) -> D
     return replace(dataset, target=read_target(table, spec), columns=like.columns, reading=like.reading)
 
 
-def dataset_of(opened: Opened, spec: ReadSpec, notes: list[str]) -> Dataset:
+def dataset_of(opened: Opened, plan: ReadSpec, report: Report) -> Dataset:
+    """Let the format's family complete the plan, then follow it."""
+    return replace(_follow(opened, plan, report), plan=plan.options())
+
+
+def _follow(opened: Opened, spec: ReadSpec, report: Report) -> Dataset:
     if opened.table:
         reader = {"orders": read_orders, "smiles": molecules.read_smiles}.get(opened.format, from_table)
-        return reader(opened.table, spec, notes)
+        return reader(opened.table, spec, report)
     if opened.delimited:
-        return read_baskets(opened.delimited, spec, notes)
+        return read_baskets(opened.delimited, spec, report)
     if opened.rows is not None:
         kind: Kind = "graphs" if any(map(graph_files.is_graph, opened.rows)) else "itemsets"
         if spec.format == "sequences" or any(map(sequence_files.is_sequence, opened.rows)):
             kind = "sequences"
-        return from_json(opened.rows, opened.targets, kind, notes)
+        return from_json(opened.rows, opened.targets, kind, report)
     match opened.format:
         case "libsvm":
-            return read_libsvm(opened.text, spec, notes)
+            return read_libsvm(opened.text, spec, report)
         case "gspan":
-            return graph_files.read_gspan(opened.text, notes)
+            return graph_files.read_gspan(opened.text, report)
         case "tu":
-            return graph_files.read_tu(opened.files, notes)
+            return graph_files.read_tu(opened.files, report)
         case "sdf":
-            return molecules.read_sdf(opened.text, spec, notes)
+            return molecules.read_sdf(opened.text, spec, report)
         case "sequences":
-            return sequence_files.read_sequences(opened.text, spec, notes)
-    return read_fimi(opened.text, notes)
+            return sequence_files.read_sequences(opened.text, spec, report)
+    return read_fimi(opened.text, report)
 
 
-def from_json(rows: list[Any], targets: list[Any] | None, kind: Kind, notes: list[str]) -> Dataset:
+def from_json(rows: list[Any], targets: list[Any] | None, kind: Kind, report: Report) -> Dataset:
     if kind == "itemsets":
         return json_rows.from_lists(rows, targets)
     target = None if targets is None else Target.from_values(targets, len(rows))
     if kind == "graphs":
-        return graph_files.from_objects(rows, notes, target=target)
+        return graph_files.from_objects(rows, report, target=target)
     return sequence_files.from_event_lists(rows, target=target)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from patternwell.data import limits
+from patternwell.data.report import Report
 from patternwell.errors import InvalidFile, TooLarge
 
 _COMPRESSIONS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
@@ -22,14 +23,14 @@ DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.B
 _ENCODINGS = {"utf-8": "UTF-8", "utf-16le": "UTF-16", "utf-16be": "UTF-16", "windows-1252": "Windows-1252"}
 
 
-def decompressed(data: bytes, notes: list[str], max_bytes: int = limits.MAX_BYTES) -> bytes:
+def decompressed(data: bytes, report: Report, max_bytes: int = limits.MAX_BYTES) -> bytes:
     for magic, (name, opener) in _COMPRESSIONS.items():
         if re.match(magic, data):
             try:
                 data = read_at_most(opener(io.BytesIO(data)), max_bytes)
             except DAMAGE as error:
                 raise InvalidFile(f"The {name} file is damaged or cut short: {error}.") from None
-            notes.append(f"The file was compressed with {name}.")
+            report.note(f"The file was compressed with {name}.")
             break
     _check_bytes(len(data), max_bytes)
     return data
@@ -63,12 +64,12 @@ def read_at_most(stream: IO[bytes], max_bytes: int) -> bytes:
     return whole.getvalue()
 
 
-def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+def as_utf8(data: bytes, encoding: str | None, report: Report) -> bytes:
     """The text in UTF-8, with no byte order mark, and with every line ending in a line feed."""
     if encoding or not data.isascii():  # ASCII is its own result, and decoding it would copy a large file twice
         text, encoding = _decode(data, encoding)
         data = text.lstrip("\ufeff").encode(errors="replace")
-    notes.append(f"The text was read as {encoding or 'UTF-8'}.")
+    report.note(f"The text was read as {encoding or 'UTF-8'}.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if data.startswith(b"```") and data.rstrip().endswith(b"\n```"):  # pasted from a chat or a web page

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from patternwell.errors import InvalidSpec
-from patternwell.specs.base import Label, Spec
+from patternwell.specs.base import JsonObject, Label, Spec
 from patternwell.specs.columns import Column, DecimalMark
 
 Format = Literal[
@@ -18,6 +18,7 @@ Kind = Literal["itemsets", "graphs", "sequences"]
 #: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
 READER_VERSION = 1
 MAX_BINS = 100
+MAX_LISTED_ROWS = 100
 #: What stands for a missing value in any column of a table, and what does among numbers and dates.
 MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 MISSING_NUMBER = [*MISSING, "None", "na", "NaT", "-", "--", "–", "—", "."]
@@ -93,6 +94,32 @@ class ReadSpec(Spec):
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(None, examples=["shift_jis"])
     """A text encoding other than UTF-8, UTF-16 or Windows-1252."""
 
+    def but(self, **options: object) -> Self:
+        """The same plan with these options set. They are not validated, so give each in its field's own type."""
+        return self.model_copy(update=options)
+
+    def options(self) -> JsonObject:
+        """The options that differ from their defaults."""
+        return self.model_dump(exclude_defaults=True)
+
+
+class LeftOutRow(Spec):
+    """A row of the file that is no row of the dataset."""
+
+    line: int
+    """Its line, from 1. In a source that has no lines, its position."""
+    why: str = Field(examples=["a row of totals"])
+    """The reason."""
+
+
+class LeftOut(Spec):
+    """The rows that were skipped. Blank lines and a header do not count."""
+
+    count: int = 0
+    """How many there are."""
+    rows: list[LeftOutRow] = []
+    """The first 100."""
+
 
 class TargetInfo(Spec):
     """The label or response that comes with each row."""
@@ -159,6 +186,10 @@ class DatasetInfo(Spec):
     """Of a table: each column's type, and its cuts."""
     notes: list[str]
     """One sentence for each decision made while reading."""
+    plan: JsonObject = Field({}, examples=[{"format": "baskets", "separator": "comma"}])
+    """The options that read the same file in the same way, with nothing left to guess."""
+    left_out: LeftOut = LeftOut()
+    """The rows that were skipped."""
 
 
 def require_itemsets(info: DatasetInfo, what: str) -> None:

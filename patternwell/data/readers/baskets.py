@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited, Row
 from patternwell.data.tokens import Tokens, tokenize
 from patternwell.errors import AmbiguousFile
@@ -38,8 +39,8 @@ def numbered_columns(source: Delimited) -> tuple[Row, int] | None:
     return None
 
 
-def read_baskets(source: Delimited, spec: ReadSpec, notes: list[str]) -> Dataset:
-    line, n_leading = _start_of_data(source, spec, notes)
+def read_baskets(source: Delimited, spec: ReadSpec, report: Report) -> Dataset:
+    line, n_leading = _start_of_data(source, spec, report)
     text = source.body(line)
     if b'"' in text or n_leading > 1:
         rows = ("\x1f".join(row.cells[n_leading:]) + "\x1e" for row in source.rows(line))
@@ -49,12 +50,12 @@ def read_baskets(source: Delimited, spec: ReadSpec, notes: list[str]) -> Dataset
         tokens = tokenize(text, source.separator.encode())
     tokens = tokens.without_lines("# ")
     if not n_leading and len(tokens.lines) > 2:
-        tokens = _without_bookkeeping(tokens, notes)
+        tokens = _without_bookkeeping(tokens, report)
     if not spec.separator and not any(len(row.cells) > 1 for row in source.start) and tokens.lengths.max(initial=0) < 2:
         _refuse_words(source)
     dataset = Dataset.from_codes(tokens.names, tokens.indptr, tokens.codes)
     if len(dataset.indices) < len(tokens.codes):
-        notes.append("Blank cells are no items, and an item that a row repeats counts once.")
+        report.note("Blank cells are no items, and an item that a row repeats counts once.")
     filled = np.diff(dataset.indptr) > 0
     return replace(
         dataset if filled.all() or not filled.any() else dataset.take(filled),
@@ -62,7 +63,7 @@ def read_baskets(source: Delimited, spec: ReadSpec, notes: list[str]) -> Dataset
     )
 
 
-def _start_of_data(source: Delimited, spec: ReadSpec, notes: list[str]) -> tuple[int, int]:
+def _start_of_data(source: Delimited, spec: ReadSpec, report: Report) -> tuple[int, int]:
     """The first line with a basket, and how many cells stand before each basket's items."""
     rows = [row for row in source.start if row.filled]
     header, n_leading = (None if spec.header is False else numbered_columns(source)) or (None, 0)
@@ -80,15 +81,15 @@ def _start_of_data(source: Delimited, spec: ReadSpec, notes: list[str]) -> tuple
             header = titles[-1]
     if not header:
         return source.first_line, 0
-    notes.append(f"Up to line {header.line} the file holds a title or a header, and no baskets.")
+    report.note(f"Up to line {header.line} the file holds a title or a header, and no baskets.")
     if n_leading:
-        notes.append(
+        report.note(
             f"Left out, as they precede the numbered columns: {', '.join(map(repr, header.cells[:n_leading]))}."
         )
     return header.line + 1 + sum(cell.count("\n") for cell in header.cells), n_leading
 
 
-def _without_bookkeeping(tokens: Tokens, notes: list[str]) -> Tokens:
+def _without_bookkeeping(tokens: Tokens, report: Report) -> Tokens:
     """Drop a first column that counts each row's items, or numbers the rows."""
     if not all(tokens.names[code].strip().isdecimal() for code in tokens.firsts[:50]):
         return tokens
@@ -99,7 +100,7 @@ def _without_bookkeeping(tokens: Tokens, notes: list[str]) -> Tokens:
     named = np.array([bool(clean(name)) for name in tokens.names])[rest.codes]
     sizes = np.diff(np.concatenate([[0], np.cumsum(named)])[rest.indptr])
     if (numbers[rest.codes[named]] < 0).any() and ((firsts == sizes).all() or (np.diff(firsts) == 1).all()):
-        notes.append("The first column counts the items or numbers the rows, and was left out.")
+        report.note("The first column counts the items or numbers the rows, and was left out.")
         return rest
     return tokens
 

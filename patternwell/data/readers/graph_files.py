@@ -9,6 +9,7 @@ import polars as pl
 
 from patternwell.data.graphs import UNLABELLED, Graphs, Labels
 from patternwell.data.limits import MAX_ROWS
+from patternwell.data.report import Report
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8
 from patternwell.data.tokens import Tokens, tokenize
@@ -25,7 +26,7 @@ def _field(tokens: Tokens, position: int) -> np.ndarray:
     return np.where(tokens.lengths > position, tokens.codes[places], len(tokens.names)).astype(np.int32)
 
 
-def read_gspan(text: bytes, notes: list[str], labelled: bool = True) -> Graphs:
+def read_gspan(text: bytes, report: Report, labelled: bool = True) -> Graphs:
     """`t # ID LABEL` starts a graph, `v ID LABEL` is a vertex, and `e ID ID LABEL` an edge. Ids are any words."""
     tokens = tokenize(re.sub(rb"(?m)^t # -1[ \t]*$", b"", text)).without_lines("#", "%")
     names = [*tokens.names, UNLABELLED]
@@ -56,7 +57,7 @@ def read_gspan(text: bytes, notes: list[str], labelled: bool = True) -> Graphs:
         Labels(names, _field(vertices, 2)),
         order[places],
         Labels(names, _field(edges, 3)),
-        notes,
+        report,
         lambda edge, what: _fault(edges.lines[edge], what),
         target=target,
     )
@@ -66,7 +67,7 @@ def is_tu(files: Mapping[str, bytes]) -> bool:
     return any(name.endswith("_A.txt") for name in files)
 
 
-def read_tu(files: Mapping[str, bytes], notes: list[str]) -> Graphs:
+def read_tu(files: Mapping[str, bytes], report: Report) -> Graphs:
     """The TU Dortmund format: vertices and graphs are numbered from 1, across the whole dataset."""
     prefixes = [name.removesuffix("_A.txt") for name in files if name.endswith("_A.txt")]
     if len(prefixes) != 1 or f"{prefixes[0]}_graph_indicator.txt" not in files:
@@ -76,7 +77,7 @@ def read_tu(files: Mapping[str, bytes], notes: list[str]) -> Graphs:
         return f"{prefixes[0]}_{part}.txt"
 
     def lines(part: str) -> Tokens:
-        return tokenize(as_utf8(files[name_of(part)], None, []), b" \t,").without_lines()
+        return tokenize(as_utf8(files[name_of(part)], None, Report()), b" \t,").without_lines()
 
     def ids(part: str, width: int, most: int) -> tuple[np.ndarray, np.ndarray]:
         tokens = lines(part)
@@ -97,17 +98,17 @@ def read_tu(files: Mapping[str, bytes], notes: list[str]) -> Graphs:
         return Labels(tokens.names, tokens.firsts)
 
     source = next((name_of(part) for part in ("graph_labels", "graph_attributes") if name_of(part) in files), None)
-    target = read_labels(as_utf8(files[source], None, [])) if source else None
+    target = read_labels(as_utf8(files[source], None, Report())) if source else None
     owners = ids("graph_indicator", 1, len(target.codes) if target else MAX_ROWS)[0][:, 0]
     ends, edge_lines = ids("A", 2, len(owners))
-    notes.append("Vertices and edges have their labels, and any attributes are not used.")
+    report.note("Vertices and edges have their labels, and any attributes are not used.")
     return Graphs.from_parts(
         len(target.codes) if target else int(owners.max(initial=-1)) + 1,
         owners,
         labels("node_labels", len(owners)),
         ends,
         labels("edge_labels", len(ends)),
-        notes,
+        report,
         lambda edge, what: _fault(edge_lines[edge], what, name_of("A")),
         target=target,
     )
@@ -117,7 +118,7 @@ def is_graph(row: Any) -> bool:
     return isinstance(row, dict) and isinstance(row.get("vertices"), list)
 
 
-def from_objects(rows: Sequence[Any], notes: list[str], **fields: Any) -> Graphs:
+def from_objects(rows: Sequence[Any], report: Report, **fields: Any) -> Graphs:
     """Each row is `{"vertices": [label, …], "edges": [[u, v, label], …]}`, with u and v counted from 0."""
     owners: list[int] = []
     vertex_labels: list[str] = []
@@ -146,7 +147,7 @@ def from_objects(rows: Sequence[Any], notes: list[str], **fields: Any) -> Graphs
         Labels.of(vertex_labels),
         pairs,
         Labels.of(edge_labels),
-        notes,
+        report,
         fault,
         **fields,
     )

@@ -9,6 +9,7 @@ import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import occurrences
+from patternwell.data.report import Report
 from patternwell.data.tables.binning import binned, quantile_cuts
 from patternwell.data.target import Target
 from patternwell.data.tokens import tokenize
@@ -17,7 +18,7 @@ from patternwell.specs.columns import Column, condition, condition_text
 from patternwell.specs.datasets import ReadSpec
 
 
-def read_libsvm(text: bytes, spec: ReadSpec, notes: list[str], columns: Sequence[Column] | None = None) -> Dataset:
+def read_libsvm(text: bytes, spec: ReadSpec, report: Report, columns: Sequence[Column] | None = None) -> Dataset:
     """`columns` are those that training found, when these are new rows. Their labels are then not read."""
     tokens, target = (
         tokenize(re.sub(rb"#.*|qid:\S+", b"", text) if b"#" in text or b"qid:" in text else text).without_lines(),
@@ -37,7 +38,7 @@ def read_libsvm(text: bytes, spec: ReadSpec, notes: list[str], columns: Sequence
     ).with_row_index("code")
     pairs.require(entries["value"].is_finite().fill_null(False).to_numpy(), "`feature:value` belongs")
     entries = entries.filter(pl.col("count") > 0, pl.col("value") != 0)
-    columns = _learn(entries, spec, notes) if columns is None else columns
+    columns = _learn(entries, spec, report) if columns is None else columns
 
     by_name = {column.name: column for column in columns}
     flags = entries.filter(~("x" + pl.col("feature")).is_in(list(by_name)))
@@ -66,7 +67,7 @@ def read_libsvm(text: bytes, spec: ReadSpec, notes: list[str], columns: Sequence
     )
 
 
-def _learn(entries: pl.DataFrame, spec: ReadSpec, notes: list[str]) -> list[Column]:
+def _learn(entries: pl.DataFrame, spec: ReadSpec, report: Report) -> list[Column]:
     own = {entry.rpartition(":")[0].removeprefix("x"): entry.rpartition(":")[2] for entry in spec.cuts}
     if unknown := own.keys() - set(entries["feature"].unique()):
         raise InvalidSpec(f"There is no feature {min(unknown)!r}.", param="cuts")
@@ -82,7 +83,7 @@ def _learn(entries: pl.DataFrame, spec: ReadSpec, notes: list[str]) -> list[Colu
         cuts = list(map(float, own[feature].split(","))) if feature in own else cuts
         columns.append(Column(name=f"x{feature}", type="number", cuts=cuts, thresholds=spec.binning == "thresholds"))
     if columns:
-        notes.append(
+        report.note(
             f"{len(columns)} feature(s) have values other than 0 and 1. Those are called x and their number, "
             "and were cut into bins. A 0 lies in no bin."
         )

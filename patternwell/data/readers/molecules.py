@@ -11,6 +11,7 @@ import polars as pl
 
 from patternwell.data.graphs import Graphs
 from patternwell.data.readers.graph_files import from_objects
+from patternwell.data.report import Report
 from patternwell.data.tables.learning import read_target
 from patternwell.data.tables.table import Table, as_text
 from patternwell.data.target import Target
@@ -41,15 +42,15 @@ def parse_smiles(text: str | None) -> Any:
     return _chem().MolFromSmiles(text.strip()) if text and len(text.split()) == 1 and text.isascii() else None
 
 
-def read_smiles(table: Table, spec: ReadSpec, notes: list[str]) -> Graphs:
+def read_smiles(table: Table, spec: ReadSpec, report: Report) -> Graphs:
     column = _smiles_column(table, spec)
     rows = []
     for row, text in enumerate(as_text(table.frame[column])):
         if (molecule := parse_smiles(text)) is None:
             raise table.fault(row, f"has {(text or '')[:80]!r} in {column!r}, which RDKit cannot read as a molecule.")
         rows.append(_graph(molecule))
-    notes += [f"The SMILES are in {column!r}; other columns give no features.", _NOTE]
-    return from_objects(rows, notes, target=read_target(table, spec), reading={"item_column": column})
+    report.notes += [f"The SMILES are in {column!r}; other columns give no features.", _NOTE]
+    return from_objects(rows, report, target=read_target(table, spec), reading={"item_column": column})
 
 
 def _smiles_column(table: Table, spec: ReadSpec) -> str:
@@ -69,7 +70,7 @@ def _smiles_column(table: Table, spec: ReadSpec) -> str:
     return found[0]
 
 
-def read_sdf(text: bytes, spec: ReadSpec, notes: list[str]) -> Graphs:
+def read_sdf(text: bytes, spec: ReadSpec, report: Report) -> Graphs:
     starts = [0, *(found.end() for found in re.finditer(rb"(?m)^\$\$\$\$.*\n", text))]
     rows, fields = [], []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
@@ -81,8 +82,8 @@ def read_sdf(text: bytes, spec: ReadSpec, notes: list[str]) -> Graphs:
             raise InvalidFile(f"Line {line} starts a molecule that RDKit cannot read.", line=line)
         rows.append(_graph(molecule))
         fields.append({name: molecule.GetProp(name) for name in molecule.GetPropNames()})
-    notes.append(_NOTE)
-    return from_objects(rows, notes, target=_sdf_target(fields, spec, lambda row: line_at(text, starts[row])))
+    report.note(_NOTE)
+    return from_objects(rows, report, target=_sdf_target(fields, spec, lambda row: line_at(text, starts[row])))
 
 
 def _sdf_target(fields: Sequence[dict[str, str]], spec: ReadSpec, line_of: Callable[[int], int]) -> Target | None:

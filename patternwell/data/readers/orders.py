@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Row
 from patternwell.data.tables.encoding import coded
 from patternwell.data.tables.learning import read_target
@@ -36,22 +37,20 @@ def order_columns(rows: Sequence[Row]) -> bool:
     return len(set(ids)) < len(ids) or len(rows[0].cells) == 2 or 2 * sum("," in cell for cell in lists) > len(lists)
 
 
-def read_orders(table: Table, spec: ReadSpec, notes: list[str]) -> Dataset:
+def read_orders(table: Table, spec: ReadSpec, report: Report) -> Dataset:
     group, item = (
         _column(table, spec.group_by, _ORDER, 0, "group_by"),
         _column(table, spec.item_column, _ITEM, 1, "item_column"),
     )
     if group == item:
         raise InvalidSpec("group_by and item_column must be different columns.", param="item_column")
-    notes.append(
-        f"Lines with the same {group!r} are one row, and {item!r} names its items. Other columns are not used."
-    )
+    report.note(f"Lines with the same {group!r} are one row, and {item!r} names its items. Other columns are not used.")
     orders = as_text(table.frame[group]).str.strip_chars()
     if (blank := orders.fill_null("") == "").any():
         raise table.fault(int(blank.arg_true()[0]), f"has no value for {group!r}, so its order is not known.")
     lines = pl.DataFrame({"order": orders, "item": as_text(table.frame[item])}).with_row_index()
     if orders.is_unique().all() and 2 * lines["item"].str.contains("[,;|]").sum() > len(orders):
-        notes.append(f"Each order has one line, so the lists in {item!r} were split into items.")
+        report.note(f"Each order has one line, so the lists in {item!r} were split into items.")
         mark = max(";|,", key=lambda one: lines["item"].str.contains(one, literal=True).sum())
         lines = lines.with_columns(pl.col("item").str.split(mark)).explode("item")
     lines = lines.with_columns(first=pl.col("index").min().over("order")).sort("first", maintain_order=True)
@@ -71,7 +70,7 @@ def read_orders(table: Table, spec: ReadSpec, notes: list[str]) -> Dataset:
     names = [value or "" for value in items.values]
     dataset = Dataset.from_codes(names, np.append(starts, len(lines)), items.codes, target=target, reading=reading)
     if merged := len(lines) - len(dataset.indices):
-        notes.append(f"{merged} line(s) had no item, or repeated one within their order.")
+        report.note(f"{merged} line(s) had no item, or repeated one within their order.")
     return dataset
 
 

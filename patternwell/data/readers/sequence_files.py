@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from patternwell.data.readers.fimi import spmf_names
+from patternwell.data.report import Report
 from patternwell.data.sequences import Sequences
 from patternwell.data.target import Target
 from patternwell.data.tokens import BLANKS, Tokens, tokenize
@@ -23,7 +24,7 @@ def is_spmf(text: bytes) -> bool:
     return bool(line and re.fullmatch(rb"[^,;]*\s-2(\s+\S+)?\s*", line[0]))
 
 
-def read_sequences(text: bytes, spec: ReadSpec, notes: list[str]) -> Sequences:
+def read_sequences(text: bytes, spec: ReadSpec, report: Report) -> Sequences:
     """In SPMF text, -1 ends an event and -2 a sequence. Otherwise each token is an event."""
     spmf, separator = is_spmf(text), spec.separator
     if not spmf and not separator and b"," in text[: 2**16] and not re.search(rb"[^,\s] +[^,\s]", text[: 2**16]):
@@ -34,7 +35,7 @@ def read_sequences(text: bytes, spec: ReadSpec, notes: list[str]) -> Sequences:
     position = spec.target
     if position is None and not re.search(rb"(?m)^(?![^\t\n ]+\t[^\t\n]*$).", text[: 2**20]) and b" " in text[: 2**20]:
         position = "1"
-        notes.append("Each line has a label before its tab.")
+        report.note("Each line has a label before its tab.")
     target = None
     reading: dict[str, str] = {"separator": separator} if separator else {}
     if position is not None:
@@ -44,7 +45,7 @@ def read_sequences(text: bytes, spec: ReadSpec, notes: list[str]) -> Sequences:
         if spec.target and (spmf or not set(labels).isdisjoint(tokens.names[code] for code in np.unique(tokens.codes))):
             reading["target"] = position
     if not spmf:
-        notes.append("Each token is one event.")
+        report.note("Each token is one event.")
         item_starts = np.arange(len(tokens.codes) + 1)
         return Sequences.from_events(
             tokens.names, tokens.indptr, item_starts, tokens.codes, target=target, reading=reading
@@ -58,7 +59,7 @@ def read_sequences(text: bytes, spec: ReadSpec, notes: list[str]) -> Sequences:
     item_starts = np.concatenate([[0], np.flatnonzero(closes | last) + 1])
     names = [
         "" if re.fullmatch(r"-[12]|<\d+>", token) else name
-        for token, name in zip(tokens.names, spmf_names(text, tokens, notes), strict=True)
+        for token, name in zip(tokens.names, spmf_names(text, tokens, report), strict=True)
     ]
     return Sequences.from_events(
         names, np.searchsorted(item_starts, tokens.indptr), item_starts, tokens.codes, target=target, reading=reading

@@ -9,6 +9,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from patternwell.data.limits import check_size
+from patternwell.data.report import Report
 from patternwell.data.tables.table import Table, cell_text, distinct_names, match_name
 from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec
 from patternwell.specs.datasets import ReadSpec
@@ -17,7 +18,7 @@ _ATTRIBUTE = r"""(?im)^[ \t]*(@attribute)\s+('[^'\n]*'|"[^"\n]*"|[^\s{]+)[ \t]*"
 _SIMPLE_TYPES = {"integer": "numeric", "real": "numeric", "date": "string"}
 
 
-def arff_table(text: bytes, notes: list[str]) -> Table:
+def arff_table(text: bytes, report: Report) -> Table:
     # Weka lets a range, a date format or a comment follow an attribute's type. The parser does not.
     def declaration(found: re.Match[str]) -> str:
         return f"{found[1]} {found[2]} {_SIMPLE_TYPES.get(found[3].lower(), found[3])}"
@@ -31,7 +32,7 @@ def arff_table(text: bytes, notes: list[str]) -> Table:
     except (ValueError, IndexError, StopIteration):
         raise InvalidFile("The ARFF file is not valid. It needs @relation, @attribute lines and @data.") from None
     check_size(len(parsed["data"]))
-    names, columns = distinct_names([name for name, _ in parsed["attributes"]], notes), []
+    names, columns = distinct_names([name for name, _ in parsed["attributes"]], report), []
     for name, (_, kind), cells in zip(names, parsed["attributes"], zip(*parsed["data"], strict=True), strict=True):
         nominal = isinstance(kind, list)
         column = pl.Series(name, cells, pl.Float64 if kind == "NUMERIC" else pl.String)
@@ -44,24 +45,24 @@ def arff_table(text: bytes, notes: list[str]) -> Table:
     return Table(pl.DataFrame(columns), line_of)
 
 
-def parquet_table(data: bytes, notes: list[str]) -> Table:
+def parquet_table(data: bytes, report: Report) -> Table:
     try:
         check_size(pl.scan_parquet(data).select(pl.len()).collect().item())
         frame = pl.read_parquet(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InvalidFile(f"The Parquet file cannot be read: {error}") from None
-    return frame_table(frame, notes)
+    return frame_table(frame, report)
 
 
-def frame_table(frame: pl.DataFrame, notes: list[str]) -> Table:
+def frame_table(frame: pl.DataFrame, report: Report) -> Table:
     frame = frame.clone()
-    frame.columns = distinct_names(frame.columns, notes)
+    frame.columns = distinct_names(frame.columns, report)
     # A float32 goes through its text, so that 0.1 stays 0.1, as it is in a CSV file of the same table.
     exact = pl.selectors.by_dtype(pl.Float32).cast(pl.String).cast(pl.Float64)
     return Table(frame.with_columns(exact, pl.selectors.categorical().cast(pl.String)))
 
 
-def workbook_text(data: bytes, spec: ReadSpec, notes: list[str]) -> bytes:
+def workbook_text(data: bytes, spec: ReadSpec, report: Report) -> bytes:
     """A sheet as CSV, with a line for each of its rows, so that it is read like any other."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -79,7 +80,7 @@ def workbook_text(data: bytes, spec: ReadSpec, notes: list[str]) -> bytes:
         rows = sheets[0].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InvalidFile(f"The workbook cannot be read: {error}") from None
-    notes.append(f"The sheet {sheets[0].name!r} was read.")
+    report.note(f"The sheet {sheets[0].name!r} was read.")
     margin = (sheets[0].start or (0, 0))[1]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(cell_text, row[margin:]) for row in rows)
     return text.getvalue().replace("\r", "").replace("\0", "").encode()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from patternwell.data.limits import MAX_LINE_BYTES
+from patternwell.data.report import Report
 from patternwell.errors import InvalidFile
 from patternwell.specs.datasets import ReadSpec
 
@@ -45,11 +46,11 @@ class Delimited(NamedTuple):
         return _rows(self.body(line), self.separator, line, check=True)
 
 
-def delimit(text: bytes, spec: ReadSpec, notes: list[str]) -> Delimited:
+def delimit(text: bytes, spec: ReadSpec, report: Report) -> Delimited:
     preamble = re.match(rb'(?:"?sep=(.)"?.*\n|#[ !#-].*\n|[ \t]*\n)*', text)
     assert preamble
     if preamble[0].strip():
-        notes.append("The comment lines at the top were skipped.")
+        report.note("The comment lines at the top were skipped.")
     line, glance = preamble[0].count(b"\n") + 1, text[preamble.end() : preamble.end() + _GLANCE_BYTES]
     glance = glance[: glance.rfind(b"\n") + 1] or text[preamble.end() : text.find(b"\n", preamble.end()) + 1]
 
@@ -72,7 +73,7 @@ def delimit(text: bytes, spec: ReadSpec, notes: list[str]) -> Delimited:
         separator = max(likely, key=lambda one: max(widths[one].values()), default=",")
     if separator == " ":
         text, glance = (re.sub(rb"(?m)^ +| +$", b"", part.replace(b"\t", b" ")) for part in (text, glance))
-    notes.append(f"Cells are separated by a {_SEPARATORS[separator]}.")
+    report.note(f"Cells are separated by a {_SEPARATORS[separator]}.")
     return Delimited(text, separator, line, start(separator))
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from patternwell.data.limits import check_size
+from patternwell.data.report import Report
 from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.delimited import Delimited, Row, read_cells
 from patternwell.data.tables.numbers import looks_numeric
@@ -98,12 +99,12 @@ def lay_out(source: Delimited, spec: ReadSpec, known_names: Collection[str] = ()
     return Layout(rows, skip, width, typed, header)
 
 
-def table_of(source: Delimited, layout: Layout, headed: bool, as_written: bool, notes: list[str]) -> Table:
+def table_of(source: Delimited, layout: Layout, headed: bool, as_written: bool, report: Report) -> Table:
     """`as_written` keeps every column as text, for when a number may turn out to be a name."""
     first, width = layout.rows[0], layout.width
     if layout.n_titles:
-        notes.append(f"{layout.n_titles} title row(s) above line {first.line} were skipped.")
-    notes.append(
+        report.note(f"{layout.n_titles} title row(s) above line {first.line} were skipped.")
+    report.note(
         f"Line {first.line} names the columns." if headed else "There is no header; the columns are numbered from 1."
     )
     cells = read_cells(source, first.line, width, {} if as_written else _plain_numbers(source, layout, headed))
@@ -112,8 +113,8 @@ def table_of(source: Delimited, layout: Layout, headed: bool, as_written: bool, 
         last = max(set(range(cells.height)) - dropped) if dropped else 0
         dropped = {row for row in dropped if row > last}
     if headed:
-        dropped |= {0} | _repeats_of_header(cells, dropped, notes) | _units_row(layout, notes)
-    dropped |= _footer(cells, dropped, layout, notes)
+        dropped |= {0} | _repeats_of_header(cells, dropped, report) | _units_row(layout, report)
+    dropped |= _footer(cells, dropped, layout, report)
     kept = pl.int_range(cells.height, eager=True).filter(~pl.int_range(cells.height, eager=True).is_in(list(dropped)))
 
     def line_of(row: int) -> int:
@@ -125,7 +126,7 @@ def table_of(source: Delimited, layout: Layout, headed: bool, as_written: bool, 
         return first.line + kept[row] + breaks
 
     frame = cells[len(dropped) :] if dropped <= {0} else cells[kept]
-    frame.columns = distinct_names([_cell(first, k) if headed else "" for k in range(width)], notes)
+    frame.columns = distinct_names([_cell(first, k) if headed else "" for k in range(width)], report)
     return Table(frame, line_of, headed, None if source.separator == ";" else ".")
 
 
@@ -146,16 +147,16 @@ def _blank_rows(cells: pl.DataFrame) -> set[int]:
     return set(rows)
 
 
-def _repeats_of_header(cells: pl.DataFrame, blank: set[int], notes: list[str]) -> set[int]:
+def _repeats_of_header(cells: pl.DataFrame, blank: set[int], report: Report) -> set[int]:
     rows = cells.to_series().eq_missing(cells[0, 0]).arg_true()
     for column in cells:
         rows = rows.filter(column.gather(rows).eq_missing(column[0]))
     if repeats := set(rows) - blank - {0}:
-        notes.append(f"The header comes again {len(repeats)} time(s), and was skipped there.")
+        report.note(f"The header comes again {len(repeats)} time(s), and was skipped there.")
     return repeats
 
 
-def _units_row(layout: Layout, notes: list[str]) -> set[int]:
+def _units_row(layout: Layout, report: Report) -> set[int]:
     """A second header row has text over every column of numbers."""
     if len(layout.rows) < 4 or layout.rows[1].line != layout.rows[0].line + 1:
         return set()
@@ -167,11 +168,11 @@ def _units_row(layout: Layout, notes: list[str]) -> set[int]:
         return set()
     if len(typed) < 2 and not bracketed and row.filled > len(typed):
         return set()
-    notes.append(f"Line {row.line} holds units or a second header, and was skipped.")
+    report.note(f"Line {row.line} holds units or a second header, and was skipped.")
     return {1}
 
 
-def _footer(cells: pl.DataFrame, blank: set[int], layout: Layout, notes: list[str]) -> set[int]:
+def _footer(cells: pl.DataFrame, blank: set[int], layout: Layout, report: Report) -> set[int]:
     """A last row of totals, and remarks of one cell after a blank row."""
     footer: set[int] = set()
     last = [row for row in range(cells.height - 1, max(cells.height - 12, 0), -1) if row not in blank]
@@ -187,5 +188,5 @@ def _footer(cells: pl.DataFrame, blank: set[int], layout: Layout, notes: list[st
         else:
             break
     if footer:
-        notes.append(f"{len(footer)} row(s) of totals or remarks at the end were skipped.")
+        report.note(f"{len(footer)} row(s) of totals or remarks at the end were skipped.")
     return footer

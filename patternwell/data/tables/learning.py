@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.report import Report
 from patternwell.data.tables import dates
 from patternwell.data.tables.binning import distinct_counts, quantile_cuts
 from patternwell.data.tables.encoding import Coded, Items, Values, assemble, coded, items_of
@@ -26,7 +27,7 @@ _UNIQUE_SHARE, _NUMERIC_SHARE = 0.9, 0.8
 _GLANCE = 300
 
 
-def from_table(table: Table, spec: ReadSpec, notes: list[str]) -> Dataset:
+def from_table(table: Table, spec: ReadSpec, report: Report) -> Dataset:
     learner = _Learner(table, spec)
 
     def encoded(name: str) -> tuple[Column, list[Items]]:
@@ -35,7 +36,7 @@ def from_table(table: Table, spec: ReadSpec, notes: list[str]) -> Dataset:
 
     columns, by_column = zip(*_for_each(encoded, table.frame.columns, table), strict=True)
     groups = [group for own in by_column for group in own]
-    notes += learner.notes()
+    report.notes += learner.notes()
     if not any(group.codes for group in groups):
         raise InvalidFile(f"No column gives any item. {' '.join(learner.notes())}".strip())
     target = read_target(table, spec, learner.mark)

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from patternwell.data.limits import check_size
-from patternwell.errors import InvalidFile, InvalidSpec
+from patternwell.data.report import Report
+from patternwell.errors import InvalidFile, InvalidSpec, Reading
 from patternwell.specs.columns import DecimalMark, number_text
 from patternwell.specs.names import clean
 
@@ -37,10 +38,17 @@ class Table:
         raise InvalidSpec(f"There is no column {wanted!r}. The columns include {listed}.", param=param)
 
     def fault(
-        self, row: int, what: str, kind: type[InvalidFile] = InvalidFile, param: str | None = None
+        self,
+        row: int,
+        what: str,
+        kind: type[InvalidFile] = InvalidFile,
+        param: str | None = None,
+        readings: Sequence[Reading] = (),
     ) -> InvalidFile:
         line = self.line_of(row) if self.line_of else None
-        return kind(f"{f'Line {line}' if line else f'Row {row + 1}'} {what}", line=line, param=param)
+        return kind(
+            f"{f'Line {line}' if line else f'Row {row + 1}'} {what}", line=line, param=param, readings=list(readings)
+        )
 
 
 def match_name(wanted: str, names: Sequence[str]) -> str | None:
@@ -50,26 +58,26 @@ def match_name(wanted: str, names: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def distinct_names(header: Sequence[str], notes: list[str]) -> list[str]:
+def distinct_names(header: Sequence[str], report: Report) -> list[str]:
     names: dict[str, None] = {}
     for position, written in enumerate(header, 1):
         name = base = " ".join(clean(written).split()) or f"column_{position}"
         while name in names:
             name += f"_{position}"
         if name != base:
-            notes.append(f"Two columns are called {base!r}; the later one is now {name!r}.")
+            report.note(f"Two columns are called {base!r}; the later one is now {name!r}.")
         names[name] = None
     return list(names)
 
 
-def from_records(records: Sequence[dict[str, Any]], targets: Sequence[Any] | None, notes: list[str]) -> Table:
+def from_records(records: Sequence[dict[str, Any]], targets: Sequence[Any] | None, report: Report) -> Table:
     """Rows as objects keyed by column. A key that a row lacks is a missing value."""
     if targets is not None:
         if len(targets) != len(records) or any("target" in record for record in records):
             raise InvalidFile("`targets` needs one entry for each row, and no column called target.", param="targets")
         records = [record | {"target": target} for record, target in zip(records, targets, strict=True)]
     keys, columns = list({key: None for record in records for key in record}), []
-    for key, name in zip(keys, distinct_names(keys, notes), strict=True):
+    for key, name in zip(keys, distinct_names(keys, report), strict=True):
         values = [record.get(key) for record in records]
         if nested := [at for at, value in enumerate(values) if isinstance(value, list | dict)]:
             raise InvalidFile(f"rows.{nested[0]}.{key} must be a single value.", param=f"rows.{nested[0]}.{key}")
