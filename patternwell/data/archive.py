@@ -16,6 +16,7 @@ import orjson
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
+from patternwell.data.raw_values import RawValues, Subject
 from patternwell.data.sequences import Sequences
 from patternwell.data.target import Target
 from patternwell.specs.columns import Column
@@ -33,6 +34,9 @@ def save(dataset: Dataset, path: Path) -> None:
     stored["left_out"] = dataset.left_out.model_dump()
     if target := dataset.target:
         stored |= {"target": target.name, "target_levels": target.levels, "target_codes": target.codes}
+    if raw := dataset.raw:
+        subjects = [list(subject) for subject in raw.subjects]
+        stored |= {"raw": {"subjects": subjects, "levels": list(raw.levels.items())}, "raw_values": raw.values}
     arrays: dict[str, Any] = {name: stored.pop(name) for name in list(stored) if isinstance(stored[name], np.ndarray)}
     with path.open("wb") as file, ZipFile(file, "w") as archive:
         for name, array in (arrays | {"about": np.frombuffer(orjson.dumps(stored), np.uint8)}).items():
@@ -68,4 +72,8 @@ def load(path: Path) -> Dataset:
     stored["left_out"] = LeftOut(**stored.get("left_out", {}))
     if stored["target"] is not None:
         stored["target"] = Target(stored["target"], stored.pop("target_levels"), stored.pop("target_codes"))
+    if raw := stored.get("raw"):
+        subjects = tuple(Subject(*subject) for subject in raw["subjects"])
+        levels = {line: tuple(names) for line, names in raw["levels"]}
+        stored["raw"] = RawValues(subjects, stored.pop("raw_values"), levels)
     return _KINDS[stored.pop("kind")](**stored)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from patternwell.data.limits import check_size
 from patternwell.data.names import number_items, occurrences, tidy_rows
+from patternwell.data.raw_values import RawValues
 from patternwell.data.runs import selection, taken_runs
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
@@ -43,6 +44,11 @@ class Dataset:
     plan: Mapping[str, Any] = field(default_factory=dict)
     """The options with which `read` gives this dataset again, with no guess."""
     left_out: LeftOut = field(default_factory=LeftOut)
+    raw: RawValues | None = None
+    """Of a table: what its items do not tell. `tables.raw.raw_columns` gives whole columns."""
+    weights: NDArray[np.float64] | None = None
+    """Each row's weight in a fit: finite and not negative, and above 0 in some row."""
+    weight_name: str | None = None
     kind: ClassVar[Kind] = "itemsets"
 
     @classmethod
@@ -83,7 +89,7 @@ class Dataset:
 
     @property
     def nbytes(self) -> int:
-        return self.indptr.nbytes + self.indices.nbytes
+        return self.indptr.nbytes + self.indices.nbytes + (self.raw.values.nbytes if self.raw else 0)
 
     @cached_property
     def supports(self) -> NDArray[np.int64]:
@@ -103,6 +109,7 @@ class Dataset:
             n_entries=len(self.indices),
             max_row_length=int(np.diff(self.indptr).max(initial=0)),
             target=self.target.info if self.target else None,
+            weight=None if self.weights is None else self.weight_name or "weight",
             columns=list(self.columns),
             notes=list(self.notes),
             plan=dict(self.plan),
@@ -111,9 +118,10 @@ class Dataset:
 
     @cached_property
     def classes(self) -> NDArray[np.int32]:
-        """Each row's class. Rows without class labels all have class 0."""
+        """Each row's class. Rows whose target is missing follow the last class. With no classes, all have class 0."""
         if self.target and self.target.info.classes:
-            return self.target.codes
+            codes = self.target.codes
+            return np.where(codes < 0, len(self.target.levels), codes) if self.target.info.n_missing else codes
         return np.zeros(self.n_rows, np.int32)
 
     def number(self, item: str, param: str) -> int:
@@ -137,9 +145,15 @@ class Dataset:
 
     def _taken(self, rows: np.ndarray) -> Self:
         indptr, entries = taken_runs(self.indptr, rows)
-        target = self.target.take(rows) if self.target else None
-        values = None if self.values is None else self.values[entries]
-        return replace(self, indptr=indptr, indices=self.indices[entries], values=values, target=target)
+        return replace(
+            self,
+            indptr=indptr,
+            indices=self.indices[entries],
+            values=None if self.values is None else self.values[entries],
+            target=self.target.take(rows) if self.target else None,
+            raw=self.raw.take(rows) if self.raw else None,
+            weights=None if self.weights is None else self.weights[rows],
+        )
 
     def encoding(self) -> dict[str, Any]:
         """What a model must know to read new rows as these were read."""

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patternwell.data.names import occurrences
 from patternwell.errors import InvalidFile
 from patternwell.specs.columns import number_text
 from patternwell.specs.datasets import MISSING_NUMBER, TargetInfo
@@ -20,7 +21,10 @@ MAX_NUMERIC_CLASSES = 50
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Row i has the value `levels[codes[i]]`. Levels are distinct and sorted: all numbers, or all text."""
+    """Row i has the value `levels[codes[i]]`, or none if its code is -1.
+
+    Levels are distinct and sorted: all numbers, or all text.
+    """
 
     name: str
     levels: NDArray[np.float64] | tuple[str, ...]
@@ -34,36 +38,39 @@ class Target:
         return cls.from_series(pl.Series("target", texts, pl.String))
 
     @classmethod
-    def from_series(cls, values: pl.Series, line_of: Callable[[int], int] | None = None) -> "Target":
-        """Numbers if every value reads as one, else text. `line_of` finds a row in the file, for errors."""
-        if not values.dtype.is_numeric():
-            values = values.cast(pl.String).str.strip_chars().str.normalize("NFC")
-            if values.str.to_lowercase().is_in(["true", "false"]).all():
-                values = values.str.to_lowercase()
-        numbers = values.cast(pl.Float64, strict=False)
-        absent = values.is_null() if values.dtype.is_numeric() else values.fill_null("").is_in(["", "?"])
-        if not values.dtype.is_numeric() and (numbers.is_not_null() | absent | values.is_in(MISSING_NUMBER)).all():
-            absent = numbers.is_null()
-        if numeric := (numbers.is_not_null() | absent).all():
-            values, absent = numbers + 0.0, ~numbers.is_finite().fill_null(False)
-        if absent.any():
-            row = int(absent.arg_true()[0])
+    def from_series(
+        cls, values: pl.Series, line_of: Callable[[int], int] | None = None, required: bool = False
+    ) -> "Target":
+        """Numbers if every value reads as one, else text. `line_of` finds a row in the file, for errors.
+
+        `required` is for formats in which a row without its label is damaged.
+        """
+        values = _typed(values)
+        numeric = values.dtype == pl.Float64
+        param = "target" if line_of else "targets"
+        faulty = values.is_infinite().fill_null(False) if numeric else values.is_null() & False
+        if required:
+            faulty |= values.is_null()
+        if faulty.any():
+            row = int(faulty.arg_true()[0])
             line = line_of(row) if line_of else None
             raise InvalidFile(
-                f"{f'Line {line}' if line else f'Row {row + 1}'} has a missing or infinite value for the target "
-                f"{values.name!r}. Give it a value or remove the row.",
+                f"{f'Line {line}' if line else f'Row {row + 1}'} has {'no' if values[row] is None else 'an infinite'} "
+                f"value for the target {values.name!r}. Correct it or remove the row.",
                 line=line,
-                param="target" if line_of else "targets",
+                param=param,
             )
-        levels = values.unique().sort()
-        codes = (values.rank("dense") - 1).cast(pl.Int32).to_numpy(writable=True)
+        if len(values) and not values.count():
+            raise InvalidFile(f"No row has a value for the target {values.name!r}.", param=param)
+        levels = values.drop_nulls().unique().sort()
+        codes = (values.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy(writable=True)
         return cls(values.name, levels.to_numpy(writable=True) if numeric else tuple(levels), codes)
 
     def take(self, rows: np.ndarray) -> "Target":
         """The target of some rows, with only the levels that they have."""
         codes = self.codes[rows]
-        present = np.bincount(codes, minlength=len(self.levels)) > 0
-        new_codes = (np.cumsum(present) - 1).astype(np.int32)[codes]
+        present = occurrences(codes, len(self.levels)) > 0
+        new_codes = np.append(np.cumsum(present) - 1, -1).astype(np.int32)[codes]
         if isinstance(self.levels, tuple):
             return Target(self.name, tuple(compress(self.levels, present)), new_codes)
         return Target(self.name, self.levels[present], new_codes)
@@ -81,10 +88,29 @@ class Target:
 
     @cached_property
     def info(self) -> TargetInfo:
+        counts = occurrences(self.codes, len(self.levels))
         classes = None
         if len(self.levels) <= (MAX_NUMERIC_CLASSES if self.numeric else MAX_CLASSES):
-            classes = dict(zip(self.labels, np.bincount(self.codes).tolist(), strict=True))
-        return TargetInfo(name=self.name, numeric=self.numeric, n_values=len(self.levels), classes=classes)
+            classes = dict(zip(self.labels, counts.tolist(), strict=True))
+        return TargetInfo(
+            name=self.name,
+            numeric=self.numeric,
+            n_values=len(self.levels),
+            classes=classes,
+            n_missing=len(self.codes) - int(counts.sum()),
+        )
+
+
+def _typed(values: pl.Series) -> pl.Series:
+    """Floats or tidy text, with null for what is missing."""
+    if not values.dtype.is_numeric():
+        texts = values.cast(pl.String).str.strip_chars().str.normalize("NFC").replace(["", "?"], None)
+        if texts.str.to_lowercase().is_in(["true", "false"]).all():
+            return texts.str.to_lowercase()
+        values = texts.cast(pl.Float64, strict=False)
+        if not texts.filter(values.is_null()).is_in(MISSING_NUMBER).all():
+            return texts
+    return values.cast(pl.Float64).fill_nan(None) + 0.0
 
 
 def read_labels(text: bytes) -> Target:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from patternwell.specs.base import Spec
 
-ColumnType = Literal["category", "number", "flag", "date", "ignored", "target"]
+ColumnType = Literal["category", "number", "flag", "date", "ignored", "target", "weight"]
 DecimalMark = Literal[".", ","]
 #: How a flag may be written.
 TRUE, FALSE = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}, {"0", "0.0", "0,0", "false", "f", "no", "n"}
@@ -16,6 +16,8 @@ TRUE, FALSE = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}, {"0", "0.0", "0
 class Column(Spec):
     name: str = Field(examples=["age"])
     """Its name in the header, or `column_` and its position from 1."""
+    source_name: str | None = None
+    """The name as the source wrote it, where that differs, as by a space at its end."""
     type: ColumnType
     """A `flag` gives one item, where it is true. A `date` gives year, month, weekday and hour, where they vary."""
     n_missing: int = 0
@@ -33,7 +35,7 @@ class Column(Spec):
 
     @property
     def gives_items(self) -> bool:
-        return self.type not in ("ignored", "target")
+        return self.type not in ("ignored", "target", "weight")
 
 
 class Condition(Spec):

@@ -63,6 +63,8 @@ class ReadSpec(Spec):
     """The file's format. `auto` recognises the ordinary cases and asks where a file is ambiguous."""
     target: Label | None = Field(None, examples=["Survived"])
     """The column with the label or response."""
+    weight: Label | None = None
+    """The column of row weights, for fits. A weight of 2 acts as the row twice."""
     group_by: Label | None = None
     """For `orders`: the column that says which order a line belongs to."""
     item_column: Label | None = None
@@ -132,6 +134,8 @@ class TargetInfo(Spec):
     """The number of distinct values."""
     classes: dict[str, int] | None = Field(examples=[{"stay": 70, "quit": 30}])
     """Rows per class; null when there are too many values for them to be classes."""
+    n_missing: int = 0
+    """Rows with no value. They are in no class, and work that uses the target skips them."""
 
     def find_class(self, label: str, param: str) -> str:
         """The class that `label` names. Numbers match by value, so `+1` and `1.0` name `1`."""
@@ -182,6 +186,8 @@ class DatasetInfo(Spec):
     """The most items in one row."""
     target: TargetInfo | None
     """The label or response, if the rows have one."""
+    weight: str | None = None
+    """The column of row weights, if the rows have them."""
     columns: list[Column]
     """Of a table: each column's type, and its cuts."""
     notes: list[str]

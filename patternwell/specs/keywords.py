@@ -37,6 +37,8 @@ class ReadKeywords(TypedDict, total=False):
     """The file's format. `auto` recognises the ordinary cases and asks where a file is ambiguous. Default: `'auto'`."""
     target: str | float | None
     """The column with the label or response. Default: `None`."""
+    weight: str | float | None
+    """The column of row weights, for fits. A weight of 2 acts as the row twice. Default: `None`."""
     group_by: str | float | None
     """For `orders`: the column that says which order a line belongs to. Default: `None`."""
     item_column: str | float | None

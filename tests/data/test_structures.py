@@ -129,7 +129,6 @@ def test_token_lines(content, options):
         (lines("t # 0 / v 0 a / t # 1 / v 1 a / e 0 1 x"), {}, 5),
         (lines("t # 0 / v 0 a / v 0 b"), {}, 3),
         (lines("t # 0 / v 0 a / v 1 a / e 0 1 x / e 1 0 y"), {}, 5),
-        (lines("t # 0 1 / t # 1"), {}, 2),
         (lines("v 0 a"), {"format": "gspan"}, 1),
         (zipped(A="1, 2 / 2, 9", graph_indicator="1 / 1"), {}, 2),
         (zipped(A="1, 2", graph_indicator="1 / 2"), {}, 1),
@@ -137,12 +136,10 @@ def test_token_lines(content, options):
         (lines("smiles,y / CC,1 / ,2"), {}, 3),
         (lines("smiles,y / CC,1 / C C,2"), {}, 3),
         (sdf(("N", 1)) + b"broken\n$$$$\n", {}, 11),
-        (sdf(("N", 1), ("O", "")), {"target": "SOL"}, 11),
         (lines("1 -1 -2 / 1 -1 -2 3 -1 -2"), {}, 2),
-        (lines("1 -1 -2 / 2 -1 -2 / 3 -1 -2"), {"labels": b"a\n\nb"}, 2),
         (lines("1 -1 -2 / 2 -1 -2"), {"labels": b"a"}, None),
     ],
-    ids=range(16),
+    ids=range(13),
 )
 def test_an_error_names_the_line(content, options, line):
     with pytest.raises(InvalidFile) as caught:

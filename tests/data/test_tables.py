@@ -239,9 +239,8 @@ def test_an_ambiguous_file_names_both_readings_and_the_option(content, param, re
 @pytest.mark.parametrize(
     ("content", "options", "line"),
     [
-        ("Title /  / x,y / 1,2 /  / 2,", {"target": "y"}, 6),
+        ("Title /  / x,y / 1,2 /  / 2,inf", {"target": "y"}, 6),
         ('x,y / "a / b",2 / c,inf', {"target": "y"}, 4),
-        ("x,y / a,yes / b,NA", {"target": "y"}, 3),
         ("x,y / 1,2 / 3,4,5 / 6,7", {"format": "table"}, 3),
         ('x,y / 1,2 / 3,"4 / 6,7', {}, 3),
         ("x / " + " / ".join(["1", "2", "3", "4", "5", "6", "7", "oops", "9"]), {}, 9),
@@ -249,7 +248,7 @@ def test_an_ambiguous_file_names_both_readings_and_the_option(content, param, re
         ("order,item / 1,a / ,b / 1,c", {}, 3),
         ("order,item,y / 1,a,no / 1,b,yes", {"format": "orders", "target": "y"}, 3),
         ("@relation r / @attribute a {x} / @data / x / y", {}, 5),
-        ("@relation r / @attribute a real / @attribute y real / @data / % c / 1,?", {"target": "y"}, 6),
+        ("@relation r / @attribute a real / @attribute y real / @data / % c / 1,inf", {"target": "y"}, 6),
     ],
 )
 def test_an_error_names_the_line(content, options, line):

@@ -27,7 +27,9 @@ def read_libsvm(text: bytes, spec: ReadSpec, report: Report, columns: Sequence[C
     names = pl.Series("target", tokens.names, pl.String)
     labels = names.gather(tokens.firsts)
     if columns is None:
-        target = Target.from_series(labels.set(labels.str.contains(":"), None), lambda row: int(tokens.lines[row]))
+        target = Target.from_series(
+            labels.set(labels.str.contains(":"), None), lambda row: int(tokens.lines[row]), required=True
+        )
     pairs = tokens if columns is not None and labels.str.contains(":").any() else tokens.without_firsts()
     entries = pl.DataFrame(
         {

@@ -58,7 +58,7 @@ def encode_new(
             absent = values.absent if isinstance(values, Coded) else np.isnan(values)
         for row in np.flatnonzero(absent).tolist() if column.name in used and column.type != "flag" else ():
             missing[row].append(column.name)
-    return assemble(groups, table.frame.height), missing
+    return assemble(groups, table.frame.height, columns=tuple(columns)), missing
 
 
 def _sources(table: Table, columns: Sequence[Column], used: Collection[str], keyed: bool) -> dict[str, str]:

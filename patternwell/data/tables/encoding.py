@@ -9,6 +9,7 @@ import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import occurrences
+from patternwell.data.raw_values import RawValues, Subject
 from patternwell.data.tables.binning import binned
 from patternwell.data.tables.dates import read_dates
 from patternwell.data.tables.table import as_text
@@ -48,6 +49,7 @@ class Items(NamedTuple):
     names: list[str]
     conditions: list[dict[str, Any]]
     codes: list[np.ndarray]
+    raw: tuple[Subject, np.ndarray] | None = None
 
 
 def coded(cells: pl.Series, missing: Sequence[str]) -> Coded:
@@ -62,7 +64,8 @@ def coded(cells: pl.Series, missing: Sequence[str]) -> Coded:
 def items_of(column: Column, values: Values) -> list[Items]:
     if isinstance(values, np.ndarray):
         if column.type == "flag" or column.cuts is None:
-            return items_of(column, _as_coded(values))
+            items = items_of(column, _as_coded(values))[0]
+            return [items._replace(raw=(Subject(column.name), values))]
         return [_bins(column, None, values)]
     if column.type == "date":
         parts = read_dates(pl.Series(values.values, dtype=pl.String), column.date_format or "")
@@ -98,7 +101,9 @@ def _categories(column: Column, part: str | None, values: Coded) -> Items:
 
 def _bins(column: Column, part: str | None, numbers: np.ndarray) -> Items:
     conditions, codes = binned(numbers, column.name, part, column.cuts or (), column.thresholds)
-    return Items([condition_text(test) for test in conditions], conditions, codes)
+    return Items(
+        [condition_text(test) for test in conditions], conditions, codes, (Subject(column.name, part), numbers)
+    )
 
 
 def assemble(groups: Sequence[Items], n_rows: int, **fields: Any) -> Dataset:
@@ -116,6 +121,8 @@ def assemble(groups: Sequence[Items], n_rows: int, **fields: Any) -> Dataset:
     for start in range(0, n_rows, 2**12):  # a block of rows stays in the cache while all its columns are written
         for at, (codes, offset) in enumerate(layers):
             _write_layer(matrix[start : start + 2**12], at, codes[start:], offset)
+    kept = dict(group.raw for group in groups if group.raw)
+    fields["raw"] = RawValues(tuple(kept), np.array(list(kept.values())).reshape(len(kept), n_rows), {})
     dataset = Dataset.from_codes(names, np.arange(n_rows + 1) * len(layers), matrix.ravel(), **fields)
     return replace(dataset, conditions={item: conditions[item] for item in dataset.items})
 
