@@ -38,6 +38,7 @@ _URL_HELP = "run on this server, with the key in PATTERNWELL_API_KEY"
 _EXIT_HELP = (
     "Exit codes: 0 done, 2 a bad option, 3 a bad file, 4 no result or only part of one, 5 no server, 1 all else."
 )
+#: Every spec that a command takes is listed here, so that its boolean options are known before parsing.
 _SWITCHES = switches_of([ReadSpec, SampleSpec, Constraints, CollectionSpec, FitSpec])
 
 

@@ -52,10 +52,8 @@ def supports_by_class(covers: Covers, classes: np.ndarray) -> np.ndarray:
     """One line for each cover and one column for each class. `classes` has each row's class, numbered from 0."""
     n_classes = int(classes.max(initial=0)) + 1
     counts = np.zeros((len(covers.bits), n_classes), np.int64)
-    if n_classes <= _MAX_MASKS:
-        _count_under_masks(covers.bits, class_masks(classes, n_classes), counts)
-    else:
-        _count_row_by_row(covers.bits, classes, counts)
+    masks = class_masks(classes, n_classes) if n_classes <= _MAX_MASKS else np.empty((0, 0), np.uint64)
+    _count_classes(covers.bits, classes, masks, counts)
     return counts
 
 
@@ -64,6 +62,15 @@ def class_masks(classes: np.ndarray, n_classes: int) -> np.ndarray:
     padded = np.pad(classes, (0, -len(classes) % 64), constant_values=-1)
     masks = [np.packbits(padded == label, bitorder="little") for label in range(n_classes)]
     return np.stack(masks).view("<u8")
+
+
+@borrowing
+def _count_classes(bits: np.ndarray, classes: np.ndarray, masks: np.ndarray, counts: np.ndarray) -> None:
+    """One kernel holds both ways, so that warming up on a few classes compiles the way for many too."""
+    if len(masks):
+        _count_under_masks(bits, masks, counts)
+    else:
+        _count_row_by_row(bits, classes, counts)
 
 
 @borrowing

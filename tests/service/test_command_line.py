@@ -75,6 +75,14 @@ def test_names_stay_text_on_a_terminal_and_in_a_spreadsheet(tmp_path):
     assert [line.split(",")[0] for line in lines[:3]] == ["value", "'=1+1", "'-1é"]
 
 
+def test_an_item_is_named_as_it_is_typed_here_and_on_a_server(server, tmp_path):
+    (file := tmp_path / "rows.json").write_text(json.dumps([["{a}", "-b", "c"]] * 9))
+    options = ["--include", "{a}", "--exclude", "-b", "-n", "5", "--seed", "1"]
+    for place in ([], ["--url", server.url]):
+        lines = run("sample", file, *options, *place).stdout.splitlines()
+        assert [json.loads(line)["items"] for line in lines] == [["c", "{a}"]] * 5
+
+
 def test_the_exit_code_names_the_kind_of_fault(server, file):
     for code, *arguments in [
         (2, "sample", file, "-n", "0"),
