@@ -128,6 +128,10 @@ class Cancelled(PatternwellError):
     code, status = "cancelled", 409
 
 
+class CannotReplay(PatternwellError):
+    code, status = "cannot_replay", 409
+
+
 class InUse(PatternwellError):
     code, status = "in_use", 409
 

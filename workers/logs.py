@@ -7,32 +7,35 @@ import logging
 import os
 import sys
 from contextlib import suppress
-from typing import Any
 
 import orjson
 import structlog
 from structlog import contextvars, processors, stdlib
+from structlog.typing import EventDict, Processor
 
 log = structlog.get_logger()
 
 
-def _as_json(_: Any, __: str, event: Any) -> str:
+def _as_json(logger: object, method: str, event: EventDict) -> str:
     return orjson.dumps(event, default=str).decode()
 
 
 def configure_logs(process: str, level: str) -> None:
-    steps: list[Any] = [
+    def add_process(logger: object, method: str, event: EventDict) -> EventDict:
+        return {**event, "process": process}
+
+    steps: list[Processor] = [
         contextvars.merge_contextvars,
-        lambda _, __, event: event | {"process": process},
+        add_process,
         processors.add_log_level,
         processors.TimeStamper("iso"),
         processors.format_exc_info,
     ]
-    render: Any = structlog.dev.ConsoleRenderer(colors=False) if sys.stderr.isatty() else _as_json
+    render: Processor = structlog.dev.ConsoleRenderer(colors=False) if sys.stderr.isatty() else _as_json
     structlog.configure(
         [*steps, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Lines(),
+        logger_factory=lambda *_: _QuietWriter(),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler()
@@ -41,8 +44,8 @@ def configure_logs(process: str, level: str) -> None:
     logging.captureWarnings(True)
 
 
-class _Lines:
-    """A log on a full disk must not fail the work that it tells of."""
+class _QuietWriter:
+    """Writes lines to standard error and ignores failures, since a log on a full disk must not fail a job."""
 
     def _write(self, line: str) -> None:
         with suppress(OSError):

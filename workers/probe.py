@@ -10,5 +10,6 @@ from workers.settings import Settings
 HEARTBEAT = f"heartbeat-{socket.gethostname()}"
 
 if __name__ == "__main__":
-    beat = Settings().data_dir / HEARTBEAT
-    sys.exit(not beat.exists() or time.time() - beat.stat().st_mtime > 10)
+    heartbeat = Settings().data_dir / HEARTBEAT
+    is_recent = heartbeat.exists() and time.time() - heartbeat.stat().st_mtime <= 10
+    sys.exit(0 if is_recent else 1)

@@ -1,141 +1,189 @@
 """A supervisor's hold on its runner: start it, watch it, and stop it when it must."""
 
-import contextlib
 import os
 import select
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-import orjson
 import psutil
 
 from patternwell.errors import MemoryLimit, PatternwellError, TimeLimit, WorkerLost
+from patternwell.specs.base import JsonObject
+from workers.crashes import EXIT_OUT_OF_MEMORY, NativeOutput, describe_exit
 from workers.logs import log
+from workers.messages import Assignment, Invitation, Outcome, Progress, Reply, decode_reply
 from workers.settings import Settings
 
 #: Asks a runner to drop its work. A kernel heeds no signal until it returns, so after a second the runner is killed.
 INTERRUPT = signal.SIGUSR1
-_TICK_SECONDS, _INTERRUPT_SECONDS = 0.2, 1
+_INTERRUPT_SECONDS = 1
+#: How often a busy runner is checked on.
+_TICK_SECONDS = 0.2
 #: Each thread's stack and heap count against the memory limit, and the workers already fill the cores.
 _THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2", "TOKIO_WORKER_THREADS": "2"}
-Message = dict[str, Any]
+_COMMAND = (sys.executable, "-P", "-m", "workers.runner")
 
-
-class Outcome(NamedTuple):
-    result: dict[str, Any] = {}
-    error: dict[str, Any] | None = None
+Listener = Callable[[Progress | Invitation], None]
 
 
 class Crash(Exception):
     """The runner ended by itself, or outgrew its memory."""
 
-    def __init__(self, error: PatternwellError, own_fault: bool) -> None:
-        self.error, self.own_fault = error, own_fault
+    def __init__(self, error: PatternwellError, worth_retrying: bool) -> None:
+        super().__init__(error.detail)
+        self.error = error
+        self.worth_retrying = worth_retrying
+
+
+class _Child:
+    """One runner, from its start to its end, and the pipes to it."""
+
+    def __init__(self, command: Sequence[str], settings: Settings) -> None:
+        self.native_output = NativeOutput()
+        descriptor = self.native_output.writing_end
+        try:
+            self.process = subprocess.Popen(
+                [*command, str(descriptor)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[descriptor],
+                env=_THREADS | settings.environment(),
+            )
+        finally:
+            os.close(descriptor)
+        #: None until the runner is ready.
+        self.max_resident_bytes: int | None = None
+        self.has_run_a_task = False
+        self._unfinished_line = b""
+
+    def send(self, assignment: Assignment) -> None:
+        assert self.process.stdin
+        self.native_output.forget()
+        with suppress(BrokenPipeError):  # `receive` will find that the runner is gone
+            self.process.stdin.write(assignment.model_dump_json().encode() + b"\n")
+            self.process.stdin.flush()
+
+    def receive(self, timeout: float | None) -> list[Reply]:
+        """The replies that come next, which may be none. Raises EOFError if the runner has ended."""
+        assert self.process.stdout
+        readable, _, _ = select.select([self.process.stdout], [], [], timeout)
+        if not readable:
+            return []
+        data = os.read(self.process.stdout.fileno(), 2**16)
+        if not data:
+            raise EOFError
+        *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
+        return [decode_reply(line) for line in lines]
+
+    def wait_for_outcome(self, seconds: float, listener: Listener) -> Outcome | None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            for reply in self.receive(left):
+                if isinstance(reply, Outcome):
+                    self.has_run_a_task = True
+                    return reply
+                if isinstance(reply, Progress | Invitation):
+                    listener(reply)
+        return None
+
+    def resident_bytes(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self.process.pid).memory_info().rss
+        return 0
 
 
 class RunnerProcess:
-    def __init__(self, settings: Settings) -> None:
+    """A worker's runner, which is replaced whenever it ends."""
+
+    def __init__(self, settings: Settings, command: Sequence[str] = _COMMAND) -> None:
         self._settings = settings
-        self._process: subprocess.Popen[bytes] | None = None
-        self._pending, self._fresh, self._max_resident = b"", True, 0
+        self._command = command
+        self._child: _Child | None = None
 
     @property
     def ready(self) -> bool:
-        return bool((process := self._process) and self._max_resident and process.poll() is None)
+        child = self._child  # another thread may replace it
+        return child is not None and child.max_resident_bytes is not None and child.process.poll() is None
 
     def ensure_ready(self) -> None:
         """Start a runner if there is none, and wait until its kernels are loaded."""
         if self.ready:
             return
         self.kill()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "workers.runner"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_THREADS | self._settings.environment(),
-        )
-        self._pending, self._fresh = b"", True
-        while not self._receive():
-            pass
-        self._max_resident = self._resident() + self._settings.job_memory_mb * 2**20
+        child = self._child = _Child(self._command, self._settings)
+        try:
+            while not child.receive(timeout=None):
+                pass
+        except EOFError:
+            raise self._crash(child, self._why_it_ended(child)) from None
+        child.max_resident_bytes = child.resident_bytes() + self._settings.job_memory_mb * 2**20
 
     def run(
-        self, request: Message, folder: Path, hear: Callable[[Message], None], objection: Callable[[], Message | None]
+        self, assignment: Assignment, listener: Listener, reason_to_stop: Callable[[], JsonObject | None]
     ) -> Outcome:
-        """Run a handler. `objection` is asked five times a second, and gives an error if the work must stop."""
+        """Have the runner do a task, or raise `Crash`.
+
+        `reason_to_stop` is asked five times a second. If it gives an error, the task is stopped and ends with it.
+        """
         self.ensure_ready()
-        assert self._process
-        assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):  # reading will find that the runner is gone
-            self._process.stdin.write(orjson.dumps(request | {"folder": str(folder)}) + b"\n")
-            self._process.stdin.flush()
-        deadline = time.monotonic() + request["time_limit"]
-        while not (outcome := self._listen(min(time.monotonic() + _TICK_SECONDS, deadline), hear)):
-            if self._resident() > self._max_resident:
-                raise self._crash(self._out_of_memory())
-            late = TimeLimit(f"The job ran past its time limit of {request['time_limit']:g} s.", param="time_limit")
-            if error := late.problem() if time.monotonic() >= deadline else objection():
-                self._interrupt()
+        child = self._child
+        assert child
+        assert child.max_resident_bytes
+        child.send(assignment)
+        time_limit = assignment.task.time_limit
+        deadline = time.monotonic() + time_limit
+        while True:
+            try:
+                outcome = child.wait_for_outcome(min(_TICK_SECONDS, deadline - time.monotonic()), listener)
+            except EOFError:
+                raise self._crash(child, self._why_it_ended(child)) from None
+            if outcome:
+                return outcome
+            if child.resident_bytes() > child.max_resident_bytes:
+                raise self._crash(child, self._out_of_memory())
+            error = _too_late(time_limit) if time.monotonic() >= deadline else reason_to_stop()
+            if error:
+                self._interrupt(child)
                 return Outcome(error=error)
-        self._fresh = False
-        return outcome
 
     def kill(self) -> None:
-        process, self._process, self._max_resident = self._process, None, 0
-        if process:
-            process.kill()
-            process.communicate()
+        child = self._child
+        self._child = None
+        if child:
+            child.process.kill()
+            child.process.communicate()
 
-    def _listen(self, until: float, hear: Callable[[Message], None]) -> Outcome | None:
-        while (left := until - time.monotonic()) > 0:
-            for message in self._receive(left):
-                if "result" in message or "error" in message:
-                    return Outcome(**message)
-                hear(message)
-        return None
-
-    def _interrupt(self) -> None:
-        assert self._process
-        with contextlib.suppress(Crash):
+    def _interrupt(self, child: _Child) -> None:
+        with suppress(EOFError):
             for _ in range(round(_INTERRUPT_SECONDS / _TICK_SECONDS)):
-                self._process.send_signal(INTERRUPT)
-                if self._listen(time.monotonic() + _TICK_SECONDS, lambda message: None):
-                    self._fresh = False
+                child.process.send_signal(INTERRUPT)
+                if child.wait_for_outcome(_TICK_SECONDS, listener=lambda reply: None):
                     return
         self.kill()
 
-    def _receive(self, timeout: float | None = None) -> list[Message]:
-        assert self._process
-        assert self._process.stdout
-        if select.select([self._process.stdout], [], [], timeout)[0]:
-            if not (data := os.read(self._process.stdout.fileno(), 2**16)):
-                code = self._process.wait()
-                starved = code in (-signal.SIGABRT, -signal.SIGKILL, 1)  # polars, the kernel, OpenBLAS
-                raise self._crash(self._out_of_memory() if starved else WorkerLost(f"The runner ended with {code}."))
-            self._pending += data
-        *lines, self._pending = self._pending.split(b"\n")
-        return [orjson.loads(line) for line in lines]
+    def _why_it_ended(self, child: _Child) -> PatternwellError:
+        code = child.process.wait()
+        if code == EXIT_OUT_OF_MEMORY or child.native_output.tells_of_failed_allocation():
+            return self._out_of_memory()
+        return WorkerLost(describe_exit(code))
 
-    def _resident(self) -> int:
-        assert self._process
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return psutil.Process(self._process.pid).memory_info().rss
-        return 0
-
-    def _crash(self, error: PatternwellError) -> Crash:
-        """The job may be blameless if earlier jobs had left things in the runner, or if another killed it."""
-        code = self._process and self._process.poll()
+    def _crash(self, child: _Child, error: PatternwellError) -> Crash:
+        """The task may be blameless if earlier tasks have left things in the runner, or if another process killed it."""
+        code = child.process.poll()
         log.warning("runner_lost", exit_code=code)
         self.kill()
-        return Crash(error, self._fresh and code != -signal.SIGKILL)
+        return Crash(error, worth_retrying=child.has_run_a_task or code == -signal.SIGKILL)
 
     def _out_of_memory(self) -> MemoryLimit:
         return MemoryLimit(
             f"The job needs more than its {self._settings.job_memory_mb} MB. Ask for less, or start the workers "
             "with a larger PATTERNWELL_JOB_MEMORY_MB."
         )
+
+
+def _too_late(time_limit: float) -> JsonObject:
+    return TimeLimit(f"The job ran past its time limit of {time_limit:g} s.", param="time_limit").problem()

@@ -1,21 +1,20 @@
 """Celery: the two lanes, and the two messages that travel on them."""
 
-from typing import Any
-
 from celery import Celery
 
-from patternwell.store.board import TIMEOUT_SECONDS, Board, queue_name
 from patternwell.store.records import Lane, Run
+from patternwell.store.task_state import TIMEOUT_SECONDS, TaskState, queue_name
+from workers.messages import Task
 
-RUN_JOB, RUN_CALL = "patternwell.run_job", "patternwell.run_call"
-#: The file that a call's handler writes its answer to.
-BODY = "body"
+RUN_JOB = "patternwell.run_job"
+RUN_CALL = "patternwell.run_call"
 #: What Celery would otherwise work out for each message. A list in Redis needs no declaring.
-_LEAN: dict[str, Any] = {"argsrepr": "", "kwargsrepr": "", "ignore_result": True, "declare": [], "add_to_parent": False}
+_SEND_OPTIONS = {"argsrepr": "", "kwargsrepr": "", "ignore_result": True, "declare": [], "add_to_parent": False}
 
 
-def body_key(call: str) -> str:
-    return f"calls/{call}"
+def task_name(address: Run | str) -> str:
+    """What `TaskState` knows a job's run, or a call, by."""
+    return address.name if isinstance(address, Run) else address
 
 
 def make_celery(redis_url: str) -> Celery:
@@ -43,20 +42,24 @@ def make_celery(redis_url: str) -> Celery:
 
 
 class Queue:
-    """A message holds only names. Its task must have been admitted to the board."""
+    """A message holds only its task's address: a job's run, or a call's name."""
 
-    def __init__(self, celery: Celery, board: Board) -> None:
-        self._celery, self._board = celery, board
+    def __init__(self, celery: Celery, tasks: TaskState) -> None:
+        self._celery = celery
+        self._tasks = tasks
 
-    def send(self, task: Run | str, lane: Lane) -> None:
-        """A job's run, or the name of a call."""
-        name, arguments = (RUN_JOB, list(task)) if isinstance(task, Run) else (RUN_CALL, [task])
-        self._celery.send_task(name, arguments, queue=queue_name(lane), **_LEAN)
+    def send(self, address: Run | str, lane: Lane) -> None:
+        """Send the message of a task that `TaskState.admit` has admitted."""
+        if isinstance(address, Run):
+            self._celery.send_task(RUN_JOB, list(address), queue=queue_name(lane), **_SEND_OPTIONS)
+        else:
+            self._celery.send_task(RUN_CALL, [address], queue=queue_name(lane), **_SEND_OPTIONS)
 
-    def send_again(self, task: Run | str, lane: Lane) -> None:
-        self._board.admit(task.name if isinstance(task, Run) else task, lane)
-        self.send(task, lane)
+    def send_again(self, address: Run | str, lane: Lane) -> None:
+        """Queue a task that was lost or handed back, however long the queue is."""
+        self._tasks.admit(task_name(address), lane)
+        self.send(address, lane)
 
-    def send_call(self, name: str, request: dict[str, Any], lane: Lane, max_waiting: int = 0) -> None:
-        self._board.admit(name, lane, max_waiting, request)
-        self.send(name, lane)
+    def send_call(self, name: str, task: Task, max_waiting: int = 0) -> None:
+        self._tasks.admit(name, task.lane, max_waiting, call_request=task.model_dump_json().encode())
+        self.send(name, task.lane)

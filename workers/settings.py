@@ -2,28 +2,30 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
+from platformdirs.unix import Unix
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from patternwell.specs.fits import MAX_GRID
 from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 from patternwell.store.blobs import Blobs
-from patternwell.store.board import Board, connect
 from patternwell.store.copies import Copies
 from patternwell.store.jobs import Jobs
+from patternwell.store.task_state import TaskState, connect
 
 
-def _split_at_commas(value: Any) -> Any:
+def _split_at_commas(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
 def _data_home() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "patternwell"
+    """The XDG data folder, on macOS too."""
+    return Unix("patternwell").user_data_path
 
 
-_List = Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)]
+_CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)]
 
 
 class Limits(BaseModel):
@@ -58,9 +60,9 @@ class Settings(BaseSettings, Limits):
     store_url: str = Field("", pattern=r"^(s3://.+)?$")
     redis_url: str = Field("", repr=False)
     workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)
-    api_keys: _List = Field([], repr=False)
-    read_only_api_keys: _List = Field([], repr=False)
-    cors_origins: _List = []
+    api_keys: _CommaList = Field([], repr=False)
+    read_only_api_keys: _CommaList = Field([], repr=False)
+    cors_origins: _CommaList = []
     job_memory_mb: int = Field(2048, ge=64)
     cache_mb: int = Field(256, ge=0)
     copies_mb: int = Field(8192, ge=0)
@@ -68,16 +70,17 @@ class Settings(BaseSettings, Limits):
     log_level: Literal["info", "warning", "error"] = "info"
 
     @property
-    def keyed(self) -> bool:
+    def has_keys(self) -> bool:
         return bool(self.api_keys or self.read_only_api_keys)
 
     def jobs(self) -> Jobs:
-        return Jobs(Blobs(self.data_dir, self.store_url), Board(connect(self.redis_url)), self.cache_mb * 2**20)
+        blobs = Blobs(self.data_dir, self.store_url)
+        return Jobs(blobs, TaskState(connect(self.redis_url)), cache_bytes=self.cache_mb * 2**20)
 
     def copies(self, jobs: Jobs) -> Copies:
         return Copies(jobs.blobs, self.copies_mb * 2**20)
 
     def environment(self) -> dict[str, str]:
-        """What gives a child process these settings."""
+        """The environment variables that give a child process these settings."""
         texts = {name: ",".join(value) if isinstance(value, list) else str(value) for name, value in self}
         return os.environ | {f"PATTERNWELL_{name.upper()}": text for name, text in texts.items()}

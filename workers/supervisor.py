@@ -5,99 +5,125 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
 from patternwell.errors import PatternwellError, StorageFull, WorkerLost, known_error
-from patternwell.store import fit_files
-from patternwell.store.board import MAX_ATTEMPTS
+from patternwell.specs.base import JsonObject
 from patternwell.store.jobs import CANCELLED, Jobs
-from patternwell.store.records import Kind, Lane, Record, Run
+from patternwell.store.kinds import KINDS
+from patternwell.store.records import Lane, Record, Run
 from patternwell.store.scratch import discard
+from patternwell.store.task_state import MAX_ATTEMPTS, Role
+from workers.calls import ANSWER_FILE, call_key
 from workers.logs import log
-from workers.process import Crash, Message, Outcome, RunnerProcess
-from workers.queue import BODY, Queue, body_key
+from workers.messages import Assignment, Invitation, Outcome, Progress, Task
+from workers.process import Crash, RunnerProcess
+from workers.queue import Queue, task_name
 
 _GIVEN_UP = WorkerLost(f"Workers died {MAX_ATTEMPTS} times while running this. Their logs may say why.").problem()
-#: Reasons to stop that do not end the task.
-_SUPERSEDED, _DRAINING, _TOO_SLOW = ({"code": code} for code in ("superseded", "draining", "too_slow"))
+# These reasons to stop the runner do not end the task. Another worker has it, or will get it.
+_SUPERSEDED = {"code": "superseded"}
+_DRAINING = {"code": "draining"}
+_TOO_SLOW = {"code": "too_slow"}
 #: How long a task may hold the worker of the short lane while others wait for it.
 SHORT_SECONDS = 2
+#: A task whose runner crashes gets one more, if the crash may not have been its fault.
+_MAX_RUNNERS = 2
 
 
 @dataclass
-class _Hold:
-    task: Run | str
-    lane: Lane
-    request: Message
+class _Claim:
+    """This worker's attempt at a task."""
+
+    address: Run | str  # what its message holds: a job's run, or a call's name
+    task: Task
+    is_unwanted: Callable[[], bool]  # whether it has been cancelled, deleted or withdrawn
     attempt: int = 0
-    superseded: bool = False
-    helpers: list[str] = field(default_factory=list)
-    since: float = field(default_factory=time.monotonic)
+    superseded: bool = False  # a later attempt has taken over
+    helper_calls: list[str] = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def name(self) -> str:
-        return self.task.name if isinstance(self.task, Run) else self.task
+        return task_name(self.address)
 
 
 class Supervisor:
     def __init__(self, name: str, lanes: list[Lane], jobs: Jobs, queue: Queue, runner: RunnerProcess) -> None:
-        self._name, self._lanes, self._jobs, self._queue, self._runner = name, lanes, jobs, queue, runner
-        self._board = jobs.board
-        self._hold: _Hold | None = None
+        self._name = name
+        self._lanes = lanes
+        self._jobs = jobs
+        self._tasks = jobs.tasks
+        self._queue = queue
+        self._runner = runner
+        self._claim: _Claim | None = None
         #: When a draining worker hands back whatever it still holds.
         self.stop_at = math.inf
 
-    def run_job(self, kind: Kind, id: str, run: str) -> None:
-        if not (record := self._jobs.current(job := Run(kind, id, run))):
+    def run_job(self, kind: str, id: str, run_name: str) -> None:
+        run = Run(kind, id, run_name)
+        record = self._jobs.open_record(run)
+        if not record:
             return
 
-        def cancelled() -> bool:
-            return not (current := self._jobs.current(job)) or current.cancelling
+        def is_unwanted() -> bool:
+            current = self._jobs.open_record(run)
+            return current is None or current.cancelling
 
-        request = {"handler": kind, "arguments": record.spec, "time_limit": record.time_limit, "run": list(job)}
-        hold = _Hold(job, record.lane, request | {"ids": {"job": id, "kind": kind, "request_id": record.request_id}})
-        with self._holding(hold) as folder:
-            if not folder:
+        claim = _Claim(run, _task_of(record), is_unwanted)
+        with self._claiming(claim) as claimed:
+            if not claimed:
                 return
-            outcome = Outcome(error=CANCELLED) if record.cancelling else self._run(hold, folder, cancelled)
+            outcome = Outcome(error=CANCELLED) if record.cancelling else self._run(claim)
             if outcome is None:  # the job may have ended or been deleted since this attempt's last write
-                self._jobs.settle(job)
+                self._jobs.clean_up(run)
                 return
-            if outcome.error and kind == "fits":
-                outcome = outcome._replace(result=fit_files.summary(folder, record.spec["max_terms"]))
-            self._store(hold, record, outcome, folder)
+            if outcome.error:
+                outcome = Outcome(KINDS[kind].partial_result(record.spec, self._folder), outcome.error)
+            self._store(claim, record, outcome)
 
     def run_call(self, name: str) -> None:
-        if not (request := self._board.request(name)):
+        request = self._tasks.call_request(name)
+        if not request:
             return
-        hold = _Hold(name, request["lane"], request)
-        with self._holding(hold) as folder:
-            if folder and (outcome := self._run(hold, folder, lambda: not self._board.wanted(name))):
-                self._board.finish(name, outcome.error or self._deliver(name, folder / BODY))
-        if helped := request.get("run"):  # its job may have been deleted just before its last write
-            self._jobs.settle(Run(*helped))
+        task = Task.model_validate_json(request)
+        claim = _Claim(name, task, is_unwanted=lambda: not self._tasks.is_wanted(name))
+        with self._claiming(claim) as claimed:
+            outcome = self._run(claim) if claimed else None
+            if outcome:
+                self._tasks.finish(name, outcome.error or self._deliver_answer(name))
+        if task.run:  # the job that it helped may have been deleted just before the call's last write
+            self._jobs.clean_up(task.run)
 
     def beat(self) -> bool:
-        """Renew the lease, and say what this worker is ready for. Another thread calls this every second."""
-        if hold := self._hold:
-            if not self._board.renew(hold.name, hold.attempt):
-                hold.superseded = True
-            for helper in hold.helpers:
-                self._board.keep_wanting(helper)
+        """Renew the lease, say what this worker is ready for, and return whether it is ready.
+
+        Another thread calls this every second.
+        """
+        claim = self._claim
+        if claim:
+            if not self._tasks.renew(claim.name, claim.attempt):
+                claim.superseded = True
+            for call in claim.helper_calls:
+                self._tasks.keep_wanting(call)
+        roles: list[Role] = [*self._lanes]
+        holds_long_task = claim is not None and claim.task.lane == "long"
+        if "long" in self._lanes and not holds_long_task:
+            roles.append("idle")
         ready = self._runner.ready and self.stop_at == math.inf
-        idle = "long" in self._lanes and not (hold and hold.lane == "long")
-        self._board.mark_ready(self._name, [] if not ready else [*self._lanes, "idle"] if idle else self._lanes)
+        self._tasks.mark_ready(self._name, roles if ready else [])
         return ready
 
     @cached_property
     def _folder(self) -> Path:
-        (folder := Path(self._jobs.blobs.scratch.name())).mkdir()
+        """The scratch folder for the files of the task at hand."""
+        folder = Path(self._jobs.blobs.scratch.path())
+        folder.mkdir()
         return folder
 
     def _empty_folder(self) -> None:
@@ -105,87 +131,114 @@ class Supervisor:
             discard(path)
 
     @contextmanager
-    def _holding(self, hold: _Hold) -> Iterator[Path | None]:
-        """A scratch folder for the task's files, or None if another worker holds the task."""
-        with bound_contextvars(**hold.request["ids"]):
-            if not (attempt := self._board.claim(hold.name)):
-                yield None
+    def _claiming(self, claim: _Claim) -> Iterator[bool]:
+        """Hold a task for the length of the `with` block. Gives False if another worker holds it."""
+        with bound_contextvars(**claim.task.log_fields):
+            claim.attempt = self._tasks.claim(claim.name)
+            if not claim.attempt:
+                yield False
                 return
-            hold.attempt, self._hold = attempt, hold
+            self._claim = claim
+            is_long = claim.task.lane == "long"
             try:
-                if hold.lane == "long":
+                if is_long:  # say at once that this worker is no longer idle, and that the task runs
                     self.beat()
-                    self._hear(hold, {"progress": {"progress": 0.0}})
-                yield self._folder
+                    self._pass_on(claim, Progress(0.0))
+                yield True
             finally:
-                self._hold = None
+                self._claim = None
                 self._empty_folder()
                 with suppress(RedisError):
-                    for helper in hold.helpers:
-                        self._board.withdraw(helper)
-                    if hold.lane == "long":
+                    for call in claim.helper_calls:
+                        self._tasks.withdraw(call)
+                    if is_long:
                         self.beat()
 
-    def _run(self, hold: _Hold, folder: Path, cancelled: Callable[[], bool]) -> Outcome | None:
-        """None if the task is now another worker's."""
-
-        def objection() -> Message | None:
-            if hold.superseded or time.monotonic() > self.stop_at:
-                return _SUPERSEDED if hold.superseded else _DRAINING
-            with suppress(RedisError, PatternwellError):  # the work goes on while Redis or the store is away
-                if cancelled():
-                    return CANCELLED
-                if self._lanes == ["short"] and time.monotonic() > hold.since + SHORT_SECONDS:
-                    return _TOO_SLOW if self._board.waiting("short") else None
+    def _run(self, claim: _Claim) -> Outcome | None:
+        """How the task ended, or None if it is now another worker's."""
+        outcome = self._run_in_runner(claim) if claim.attempt <= MAX_ATTEMPTS else Outcome(error=_GIVEN_UP)
+        if outcome.error is _DRAINING or outcome.error is _TOO_SLOW:
+            log.info("handed_back", reason=outcome.error["code"])
+            self._claim = None
+            self._tasks.hand_back(claim.name, claim.attempt)
+            self._queue.send_again(claim.address, "long" if outcome.error is _TOO_SLOW else claim.task.lane)
             return None
+        return None if claim.superseded else outcome
 
-        outcome = Outcome(error=_GIVEN_UP)
-        for _ in range(2 if hold.attempt <= MAX_ATTEMPTS else 0):
+    def _run_in_runner(self, claim: _Claim) -> Outcome:
+        assignment = Assignment(task=claim.task, folder=self._folder)
+        for _ in range(_MAX_RUNNERS):
             try:
-                outcome = self._runner.run(hold.request, folder, lambda said: self._hear(hold, said), objection)
-                break
+                return self._runner.run(assignment, partial(self._pass_on, claim), partial(self._reason_to_stop, claim))
             except Crash as crash:
-                outcome = Outcome(error=crash.error.problem())
-                if crash.own_fault:
+                error = crash.error
+                if not crash.worth_retrying:
                     break
-        if outcome.error in (_DRAINING, _TOO_SLOW):
-            log.info("handed_back", reason=outcome.error and outcome.error["code"])
-            self._hold = None
-            self._board.hand_back(hold.name, hold.attempt)
-            self._queue.send_again(hold.task, "long" if outcome.error is _TOO_SLOW else hold.lane)
-            return None
-        return None if hold.superseded else outcome
+        return Outcome(error=error.problem())
 
-    def _hear(self, hold: _Hold, message: Message) -> None:
+    def _reason_to_stop(self, claim: _Claim) -> JsonObject | None:
+        if claim.superseded:
+            return _SUPERSEDED
+        if time.monotonic() > self.stop_at:
+            return _DRAINING
+        with suppress(RedisError, PatternwellError):  # the work goes on while Redis or the store is away
+            if claim.is_unwanted():
+                return CANCELLED
+            overstayed = self._lanes == ["short"] and time.monotonic() > claim.started + SHORT_SECONDS
+            if overstayed and self._tasks.n_waiting("short"):
+                return _TOO_SLOW
+        return None
+
+    def _pass_on(self, claim: _Claim, reply: Progress | Invitation) -> None:
+        """Publish the runner's progress, or send its call for help. Either may be lost."""
         with suppress(RedisError, OperationalError):
-            if "progress" in message:
-                self._board.report(hold.name, message["progress"])
+            if isinstance(reply, Progress):
+                self._tasks.report(claim.name, reply.fraction, reply.details)
             else:
-                hold.helpers.append(name := message["invite"].pop("name"))
-                self._queue.send_call(name, hold.request | message["invite"] | {"lane": "long"}, "long")
+                claim.helper_calls.append(reply.call_name)
+                changes = {"handler": reply.handler, "arguments": reply.arguments, "lane": "long"}
+                self._queue.send_call(reply.call_name, claim.task.model_copy(update=changes))
 
-    def _store(self, hold: _Hold, record: Record, outcome: Outcome, folder: Path) -> None:
-        """A store that is away is waited for. On a full disk the job fails, and the reserve makes room to say so."""
-        while not hold.superseded and time.monotonic() < self.stop_at + 1:
+    def _store(self, claim: _Claim, record: Record, outcome: Outcome) -> None:
+        """Store a job's outcome, and wait for a store that is away.
+
+        On a full disk the job fails, and the reserve makes room to record that.
+        """
+        while not claim.superseded and time.monotonic() < self.stop_at + 1:
             try:
-                self._jobs.end(record, outcome.result, outcome.error, folder)
+                self._jobs.end(record, outcome.result, outcome.error, self._folder)
             except (OSError, PatternwellError) as error:
                 log.warning("result_not_stored", error=str(error))
-                if isinstance(known := known_error(error), StorageFull):
+                known = known_error(error)
+                if isinstance(known, StorageFull):
                     outcome = Outcome(error=known.problem())
                     self._empty_folder()
                     self._jobs.blobs.scratch.spend_reserve()
                 time.sleep(0.5)
             else:
-                seconds, code = round(time.monotonic() - hold.since, 4), outcome.error and outcome.error["code"]
-                return log.info("job_ended", error=code, attempt=hold.attempt, seconds=seconds)
-        return None
+                code = outcome.error["code"] if outcome.error else None
+                seconds = round(time.monotonic() - claim.started, 4)
+                log.info("job_ended", error=code, attempt=claim.attempt, seconds=seconds)
+                return
 
-    def _deliver(self, call: str, body: Path) -> dict[str, Any] | None:
+    def _deliver_answer(self, call: str) -> JsonObject | None:
         """Pass a call's answer to whoever still waits for it. Returns the error, if that fails."""
+        answer = self._folder / ANSWER_FILE
         try:
-            if body.exists() and self._board.wanted(call):
-                self._jobs.blobs.bucket.put(body_key(call), body, durable=False)
+            if answer.exists() and self._tasks.is_wanted(call):
+                self._jobs.blobs.bucket.put(call_key(call), answer, durable=False)
         except (OSError, PatternwellError) as error:
             return (known_error(error) or PatternwellError("The answer could not be stored.")).problem()
         return None
+
+
+def _task_of(record: Record) -> Task:
+    return Task(
+        handler=record.kind,
+        arguments=record.spec,
+        time_limit=record.time_limit,
+        lane=record.lane,
+        log_fields={"job": record.id, "kind": record.kind, "request_id": record.request_id},
+        run=record.this_run,
+        replay=record.replay,
+    )

@@ -1,7 +1,7 @@
 """Compile every kernel, or load it from the disk cache, before a runner reports ready."""
 
-import fcntl
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from random import Random
@@ -13,6 +13,7 @@ from patternwell.patterns import output
 from patternwell.sampling.plan.anchors import anchored
 from patternwell.sampling.plan.tree import single_cell
 from patternwell.sampling.sampler import Sampler
+from patternwell.store.locks import file_lock
 
 
 def _toy_rows() -> bytes:
@@ -57,14 +58,10 @@ _STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_collectin
 
 
 def warm_up(data_dir: Path) -> None:
-    """Runners that start together share the stages out, and each loads what the others compiled."""
-    waiting = list(_STAGES)
-    for patience in (fcntl.LOCK_NB, 0):
-        for stage in list(waiting):
-            with (data_dir / f"lock_{stage.__name__}").open("w") as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | patience)
-                except BlockingIOError:
-                    continue
+    """Runners that start together divide the stages among them, and each then loads what the others compiled."""
+    remaining = list(_STAGES)
+    for wait in (False, True):  # first the stages that no other runner is at, and then the rest
+        for stage in list(remaining):
+            with suppress(BlockingIOError), file_lock(data_dir / f"lock_{stage.__name__}", wait=wait):
                 stage()
-                waiting.remove(stage)
+                remaining.remove(stage)

@@ -9,14 +9,14 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, cast
+from typing import cast
 
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, worker_ready, worker_shutting_down
 from redis import RedisError
 
-from patternwell.store.board import LEASE_MS, queue_name
 from patternwell.store.records import Lane
+from patternwell.store.task_state import LEASE_MS, queue_name
 from workers.logs import configure_logs, log
 from workers.probe import HEARTBEAT
 from workers.process import RunnerProcess
@@ -36,22 +36,26 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
 
 
 def main(lanes: list[Lane]) -> None:
-    settings, name = Settings(), f"{os.getpid()}-{secrets.token_hex(3)}"
+    settings = Settings()
+    name = f"{os.getpid()}-{secrets.token_hex(3)}"
     configure_logs("worker", settings.log_level)
-    jobs, celery, runner = settings.jobs(), make_celery(settings.redis_url), RunnerProcess(settings)
-    queue, using_runner = Queue(celery, jobs.board), threading.Lock()
+    jobs = settings.jobs()
+    celery = make_celery(settings.redis_url)
+    queue = Queue(celery, jobs.tasks)
+    runner = RunnerProcess(settings)
+    using_runner = threading.Lock()
     supervisor = Supervisor(name, lanes, jobs, queue, runner)
 
     def register(task: str, work: Callable[..., None]) -> None:
         @celery.task(name=task, shared=False)
-        def run(*arguments: Any) -> None:
+        def run(*arguments: str) -> None:
             with using_runner:
                 work(*arguments)
                 runner.ensure_ready()  # take no message while a new runner is still starting
 
     def beat() -> None:
         if supervisor.beat():
-            jobs.board.serves(jobs.blobs.id)
+            jobs.tasks.pair_with(jobs.blobs.id)
             (settings.data_dir / HEARTBEAT).touch()
 
     def revive() -> None:
@@ -69,13 +73,15 @@ def main(lanes: list[Lane]) -> None:
         sweep(jobs, settings.time_limit)
 
     @worker_ready.connect
-    def start_chores(**_: Any) -> None:
+    def start_chores(**_: object) -> None:
         gc.freeze()
-        for chore, seconds in ((beat, LEASE_MS / 4000), (revive, 0.5), (recover, 0.5), (tidy, 5)):
+        lease_seconds = LEASE_MS / 1000
+        periods = {beat: lease_seconds / 4, revive: 0.5, recover: 0.5, tidy: 5}
+        for chore, seconds in periods.items():
             threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
 
     @worker_shutting_down.connect
-    def drain(**_: Any) -> None:
+    def drain(**_: object) -> None:
         supervisor.stop_at = min(supervisor.stop_at, time.monotonic() + settings.drain_seconds)
 
     register(RUN_JOB, supervisor.run_job)

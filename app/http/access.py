@@ -38,57 +38,70 @@ def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
 
 
-class Gate:
+def _is_among(digest: bytes, known: list[bytes]) -> bool:
+    """Every key is compared, so that the time taken does not tell which one matched."""
+    matches = [secrets.compare_digest(digest, one) for one in known]
+    return any(matches)
+
+
+class AccessControl:
+    """Middleware that refuses a request for its key, its origin or its size, before its body is read."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
-        self._writers, self._readers = (
-            [_digest(key.encode()) for key in keys] for keys in (settings.api_keys, settings.read_only_api_keys)
-        )
+        self._app = app
+        self._settings = settings
+        self._writing_keys = [_digest(key.encode()) for key in settings.api_keys]
+        self._reading_keys = [_digest(key.encode()) for key in settings.read_only_api_keys]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        headers, takes_files = Headers(scope=scope), scope["path"].endswith(_TAKING_FILES)
-        limit = self._settings.max_upload_mb if takes_files else self._settings.max_spec_mb
-        error = self._bad_key(scope, headers) if self._settings.keyed else self._foreign(scope, headers)
-        if not error and int(headers.get("content-length", 0)) > limit * 2**20:
-            advice = (
-                "Compress the file, or raise PATTERNWELL_MAX_UPLOAD_MB"
-                if takes_files
-                else "See PATTERNWELL_MAX_SPEC_MB"
-            )
-            error = TooLarge(f"The body is larger than {limit} MB. {advice}.")
+        app = self._app_for(scope) if scope["type"] == "http" else self._app
+        await app(scope, receive, send)
+
+    def _app_for(self, scope: Scope) -> ASGIApp:
+        """The application, or else the response that refuses the request."""
+        headers = Headers(scope=scope)
+        error = self._key_error(scope, headers) if self._settings.has_keys else self._origin_error(scope, headers)
         if error:
             challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
-            return await problem_response(error.problem(), challenge)(scope, receive, send)
-        unmeasured = "transfer-encoding" in headers
-        return await (RequestBodyLimitMiddleware(self._app, limit * 2**20) if unmeasured else self._app)(
-            scope, receive, send
-        )
+            return problem_response(error.problem(), challenge)
+        if scope["path"].endswith(_TAKING_FILES):
+            limit_mb = self._settings.max_upload_mb
+            advice = "Compress the file, or raise PATTERNWELL_MAX_UPLOAD_MB"
+        else:
+            limit_mb = self._settings.max_spec_mb
+            advice = "See PATTERNWELL_MAX_SPEC_MB"
+        if int(headers.get("content-length", 0)) > limit_mb * 2**20:
+            return problem_response(TooLarge(f"The body is larger than {limit_mb} MB. {advice}.").problem())
+        if "transfer-encoding" in headers:  # the length is not known, so the body is measured as it comes
+            return RequestBodyLimitMiddleware(self._app, limit_mb * 2**20)
+        return self._app
 
-    def _bad_key(self, scope: Scope, headers: Headers) -> PatternwellError | None:
+    def _key_error(self, scope: Scope, headers: Headers) -> PatternwellError | None:
         if _PUBLIC.fullmatch(scope["path"]):
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
         given = _digest(token.strip().encode("latin-1"))
-        writes, reads = (
-            sum(secrets.compare_digest(given, key) for key in keys) for keys in (self._writers, self._readers)
-        )
-        if scheme.lower() != "bearer" or not (writes or reads):
+        may_write = _is_among(given, self._writing_keys)
+        may_read = _is_among(given, self._reading_keys)
+        if scheme.lower() != "bearer" or not (may_write or may_read):
             return Unauthorized("Send an API key as `Authorization: Bearer KEY`.")
         stores_nothing = scope["method"] == "POST" and _STORING_NOTHING.fullmatch(scope["path"])
-        if not (writes or stores_nothing or scope["method"] in ("GET", "HEAD")):
+        if not (may_write or stores_nothing or scope["method"] in ("GET", "HEAD")):
             return Forbidden("This key is read-only. It cannot create, cancel or delete.")
         return None
 
-    def _foreign(self, scope: Scope, headers: Headers) -> PatternwellError | None:
+    def _origin_error(self, scope: Scope, headers: Headers) -> PatternwellError | None:
         """With no key, a web page in the user's browser could reach this server, by its own name or by ours."""
-        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        host = headers.get("host", "localhost")
         if not is_loopback(_host_of(host)):
             return Forbidden("Without PATTERNWELL_API_KEYS, this server answers only to a loopback name.")
-        # A browser sends no Origin for an image or a link, but says that it came from another site.
-        linked = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not _PUBLIC.fullmatch(scope["path"])
-        foreign = origin != f"http://{host}" if origin else linked
-        if foreign and not {origin, "*"} & set(self._settings.cors_origins):
+        origin = headers.get("origin")
+        if origin:
+            is_foreign = origin != f"http://{host}"
+        else:  # a browser sends no Origin for an image or a link, but says that it came from another site
+            from_another_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+            is_foreign = from_another_site and not _PUBLIC.fullmatch(scope["path"])
+        allowed = self._settings.cors_origins
+        if is_foreign and origin not in allowed and "*" not in allowed:
             return Forbidden("Pages from this origin may not call the server. Add it to PATTERNWELL_CORS_ORIGINS.")
         return None

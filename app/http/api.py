@@ -8,6 +8,7 @@ import sys
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
 from typing import cast
 
@@ -17,21 +18,11 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
 from app.http import dashboard, problems
-from app.http.access import Gate
-from app.http.routes import (
-    collections,
-    datasets,
-    distributions,
-    fits,
-    health,
-    measures,
-    models,
-    outliers,
-    samples,
-    streams,
-)
-from app.http.service import LOOK_SECONDS, Service
+from app.http.access import AccessControl
+from app.http.routes import distributions, health, measures, models
+from app.http.service import POLL_SECONDS, Service
 from app.http.telemetry import Telemetry
+from patternwell.store.kinds import KINDS
 from workers.logs import configure_logs
 from workers.settings import Settings
 
@@ -61,20 +52,27 @@ def create_app(settings: Settings) -> FastAPI:
         description=_DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
-        responses={"4XX": {"model": problems.Problem}},
+        responses={"4XX": {"model": problems.ProblemDocument}},
     )
     describe = app.openapi
-    app.openapi = lambda: problems.document(describe())  # type: ignore[method-assign]
-    # `Gate` checks keys before any body is read. This dependency only gives /docs its Authorize button.
-    keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keyed else []
-    for routes in (datasets, measures, samples, streams, distributions, collections, outliers, fits, models):
-        app.include_router(routes.router, dependencies=keyed)
+    app.openapi = lambda: problems.describe_errors(describe())  # type: ignore[method-assign]
+    # `AccessControl` checks keys before any body is read. This dependency only gives /docs its Authorize button.
+    key_scheme = [Depends(HTTPBearer(auto_error=False))] if settings.has_keys else []
+    routes_of_jobs = [import_module(f"app.http.routes.{kind}") for kind in KINDS]
+    for routes in (*routes_of_jobs, measures, distributions, models):
+        app.include_router(routes.router, dependencies=key_scheme)
     app.include_router(health.router)
     dashboard.install(app)
     problems.install(app)
-    app.add_middleware(Gate, settings=settings)
+    app.add_middleware(AccessControl, settings=settings)
     if settings.cors_origins:
-        app.add_middleware(CORSMiddleware, settings.cors_origins, ["*"], ["*"], expose_headers=_EXPOSED_HEADERS)
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=_EXPOSED_HEADERS,
+        )
     app.add_middleware(Telemetry)
     return app
 
@@ -88,7 +86,7 @@ class _Server(uvicorn.Server):
 def main(descriptor: int) -> None:
     settings = Settings()
     configure_logs("api", settings.log_level)
-    drain = math.ceil(settings.drain_seconds) + LOOK_SECONDS
+    drain = math.ceil(settings.drain_seconds) + POLL_SECONDS
     config = uvicorn.Config(
         create_app(settings), log_config=None, access_log=False, proxy_headers=False, timeout_graceful_shutdown=drain
     )

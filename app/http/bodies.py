@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Coroutine
-from typing import Any
 
 import numpy as np
 from fastapi import Request, Response
@@ -11,8 +10,10 @@ from starlette.requests import ClientDisconnect
 
 from patternwell.errors import InvalidSpec
 
+#: By how much each byte changes the depth.
 _STEPS = np.zeros(256, np.int8)
-_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+_STEPS[list(b"[{")] = 1
+_STEPS[list(b"]}")] = -1
 
 
 def depth(text: bytes) -> int:
@@ -29,13 +30,14 @@ def depth(text: bytes) -> int:
 class JsonRoute(APIRoute):
     """Takes a body as JSON whatever its Content-Type, since `curl -d` calls everything a form."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> Callable[[Request], Coroutine[object, object, Response]]:
         handle = super().get_route_handler()
 
         async def as_json(request: Request) -> Response:
-            others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            others = [(name, value) for name, value in request.scope["headers"] if name != b"content-type"]
             request.scope["headers"] = [*others, (b"content-type", b"application/json")]
-            request, most = Request(request.scope, request.receive), request.app.state.service.settings.max_json_depth
+            request = Request(request.scope, request.receive)
+            most = request.app.state.service.settings.max_json_depth
             try:
                 body = await request.body()
             except ClientDisconnect:

@@ -1,7 +1,6 @@
 """Every error becomes an RFC 9457 problem document here."""
 
 from http import HTTPStatus
-from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
@@ -12,13 +11,13 @@ from redis import RedisError
 from starlette.exceptions import HTTPException
 
 from patternwell.errors import InvalidSpec, PatternwellError, QueueFull, TooLarge, Unavailable, known_error
-from patternwell.specs.base import invalid_field
+from patternwell.specs.base import JsonObject, invalid_field
 from workers.logs import log
 
 MEDIA_TYPE = "application/problem+json"
 
 
-class Problem(BaseModel):
+class ProblemDocument(BaseModel):
     """An error, as `application/problem+json`."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, extra="allow")
@@ -37,17 +36,18 @@ class Problem(BaseModel):
     """The line of the file at fault."""
 
 
-def problem_response(problem: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
+def problem_response(problem: JsonObject, headers: dict[str, str] | None = None) -> Response:
     if problem["status"] in (Unavailable.status, QueueFull.status):
         headers = {"Retry-After": "1"} | (headers or {})
-    safe = {
+    # A request can hold a lone surrogate, which an error may quote and UTF-8 cannot encode.
+    encodable = {
         key: value.encode(errors="replace").decode() if isinstance(value, str) else value
         for key, value in problem.items()
     }
-    return Response(orjson.dumps(safe), problem["status"], headers, MEDIA_TYPE)
+    return Response(orjson.dumps(encodable), problem["status"], headers, MEDIA_TYPE)
 
 
-def _translate(error: Exception) -> dict[str, Any]:
+def _as_problem(error: Exception) -> JsonObject:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         if first["type"] == "json_invalid":
@@ -69,7 +69,7 @@ def _translate(error: Exception) -> dict[str, Any]:
 
 def install(app: FastAPI) -> None:
     async def answer(request: Request, error: Exception) -> Response:
-        return problem_response(_translate(error), getattr(error, "headers", None))
+        return problem_response(_as_problem(error), getattr(error, "headers", None))
 
     for kind in (
         PatternwellError,
@@ -83,9 +83,9 @@ def install(app: FastAPI) -> None:
         app.add_exception_handler(kind, answer)
 
 
-def document(schema: dict[str, Any]) -> dict[str, Any]:
-    """FastAPI files every model of an answer under its route's media type. Errors have their own."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+def describe_errors(schema: JsonObject) -> JsonObject:
+    """Add the errors to an OpenAPI document. FastAPI would list them under each route's own media type."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDocument"}}}
     for operations in schema["paths"].values():
         for operation in operations.values():
             operation["responses"]["4XX"] = {"description": "The request is at fault.", "content": content}

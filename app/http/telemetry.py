@@ -37,25 +37,34 @@ class Telemetry:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        given, start, status, job = Headers(scope=scope).get("x-request-id", ""), time.monotonic(), 500, None
-        id = given if _GIVEN_ID.fullmatch(given) else secrets.token_hex(8)
+        started = time.monotonic()
+        given_id = Headers(scope=scope).get("x-request-id", "")
+        id = given_id if _GIVEN_ID.fullmatch(given_id) else secrets.token_hex(8)
+        status = 500
+        location = ""
 
-        async def stamped(message: Message) -> None:
-            nonlocal status, job
+        async def send_with_id(message: Message) -> None:
+            nonlocal status, location
             if message["type"] == "http.response.start":
-                status, job = message["status"], dict(message["headers"]).get(b"location", b"")[-24:].decode()
+                status = message["status"]
+                location = dict(message["headers"]).get(b"location", b"").decode("latin-1")
                 message["headers"] = [*message["headers"], (b"x-request-id", id.encode())]
             await send(message)
 
         with bound_contextvars(request_id=id):
             try:
-                return await self._app(scope, receive, stamped)
+                return await self._app(scope, receive, send_with_id)
             finally:
-                # The route's template, and not the path: what a client types is neither logged nor made a label.
-                route, seconds = getattr(scope.get("route"), "path", "other"), time.monotonic() - start
-                method = scope["method"] if scope["method"] in _METHODS else "other"
-                _SECONDS.labels(method, route, status).observe(seconds)
-                if route not in _PROBES or status >= 400:
-                    job = job or scope.get("path_params", {}).get("id", "")
-                    job = job if re.fullmatch(ID_PATTERN, job) else None
-                    log.info("request", method=method, route=route, status=status, job=job, seconds=round(seconds, 4))
+                _record_request(scope, status, location, seconds=time.monotonic() - started)
+
+
+def _record_request(scope: Scope, status: int, location: str, seconds: float) -> None:
+    """Nothing that a client typed is logged or made a label. So the route is its template, and not the path."""
+    route = getattr(scope.get("route"), "path", "other")
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    _SECONDS.labels(method, route, status).observe(seconds)
+    if route in _PROBES and status < 400:
+        return
+    id = location.rpartition("/")[-1] or scope.get("path_params", {}).get("id", "")
+    job = id if re.fullmatch(ID_PATTERN, id) else None
+    log.info("request", method=method, route=route, status=status, job=job, seconds=round(seconds, 4))

@@ -5,24 +5,24 @@ import hashlib
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from patternwell.errors import InvalidFile, NotFound
+from patternwell.specs.base import JsonObject
 from patternwell.store.bucket import Bucket
 from patternwell.store.records import Run
 
-PARTS = ("file", "labels")
+FILE_NAMES = ("file", "labels")
 _BINARY = {"type": "string", "format": "binary"}
-REQUEST_BODY: dict[str, Any] = {
+REQUEST_BODY: JsonObject = {
     "required": True,
     "description": "The file, as the raw body or the multipart field `file`. `labels` has a line for each row.",
     "content": {
         "multipart/form-data": {
-            "schema": {"type": "object", "required": ["file"], "properties": dict.fromkeys(PARTS, _BINARY)}
+            "schema": {"type": "object", "required": ["file"], "properties": dict.fromkeys(FILE_NAMES, _BINARY)}
         },
         "application/octet-stream": {"schema": _BINARY},
     },
@@ -37,7 +37,7 @@ NEW_ROWS_BODY = REQUEST_BODY | {
 
 
 async def receive(request: Request, folder: Path) -> None:
-    """Write each part to the file of its name."""
+    """Write a request's files into a folder, as `file` and perhaps `labels`."""
     try:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             await _receive_parts(request, folder)
@@ -52,26 +52,28 @@ async def receive(request: Request, folder: Path) -> None:
 
 
 async def _receive_parts(request: Request, folder: Path) -> None:
-    async with request.form(max_files=len(PARTS) + 1) as form:
+    async with request.form(max_files=len(FILE_NAMES) + 1) as form:
         for name, part in form.multi_items():
-            if name not in PARTS or not isinstance(part, UploadFile) or (folder / name).exists():
-                expected = " and ".join(f"`{part}`" for part in PARTS)
+            if name not in FILE_NAMES or not isinstance(part, UploadFile) or (folder / name).exists():
+                expected = " and ".join(f"`{part}`" for part in FILE_NAMES)
                 raise InvalidFile(f"A form takes one file each as {expected}. Options go in the query.", param=name)
             with (folder / name).open("wb") as file:
                 await asyncio.to_thread(shutil.copyfileobj, part.file, file)
 
 
-def recall(bucket: Bucket, run: Run, folder: Path) -> None:
-    """Put a stored upload's parts where `receive` would."""
-    for name in PARTS:
+def restore(bucket: Bucket, run: Run, folder: Path) -> None:
+    """Put the files of a stored upload into a folder, as `receive` would."""
+    for name in FILE_NAMES:
         with suppress(FileNotFoundError):
-            if (found := bucket.fetch(f"{run.folder}/{name}", folder / name)) != folder / name:
+            found = bucket.fetch(f"{run.folder}/{name}", folder / name)
+            if found != folder / name:
                 (folder / name).hardlink_to(found)
     if not (folder / "file").exists():
         raise NotFound("The dataset has just been deleted.")
 
 
 def digests(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file in a folder, by its name."""
     found = {}
     for path in folder.iterdir():
         with path.open("rb") as file:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from redis import RedisError
 
-from app.serve.keeper import Keeper
+from app.serve.children import ChildProcesses
 from patternwell.errors import Unavailable
-from patternwell.store.board import connect
+from patternwell.store.task_state import connect
 
 _MAX_SOCKET_PATH = 100
 _START_SECONDS = 30
@@ -36,17 +36,27 @@ def private_socket() -> Iterator[Path]:
         yield Path(folder) / "redis.sock"
 
 
-def start_redis(keeper: Keeper, socket: Path) -> str:
-    """Returns its URL once it answers.
+def start_redis(children: ChildProcesses, socket: Path) -> str:
+    """Start Redis, and return its URL once it answers.
 
     It writes no file. It holds nothing that the blob store cannot rebuild, and with an append-only file on a
     full disk it would refuse all writes.
     """
-    options = {"port": 0, "unixsocket": socket, "unixsocketperm": 700, "dir": socket.parent, "save": ""}
-    options |= {"appendonly": "no", "maxmemory-policy": "noeviction"}
-    command = [find_server(), *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
-    keeper.add("redis", command, stdout=subprocess.DEVNULL)
-    url, deadline = f"unix://{socket}", time.monotonic() + _START_SECONDS
+    options = {
+        "port": 0,
+        "unixsocket": socket,
+        "unixsocketperm": 700,
+        "dir": socket.parent,
+        "save": "",
+        "appendonly": "no",
+        "maxmemory-policy": "noeviction",
+    }
+    command = [find_server()]
+    for name, value in options.items():
+        command += [f"--{name}", str(value)]
+    children.start("redis", command, stdout=subprocess.DEVNULL)
+    url = f"unix://{socket}"
+    deadline = time.monotonic() + _START_SECONDS
     while not answers(url):
         if time.monotonic() > deadline:
             raise Unavailable(f"{command[0]} did not start. Run it by hand to see why, or give --redis-url.")

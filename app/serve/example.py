@@ -2,7 +2,6 @@
 
 import json
 from random import Random
-from typing import Any
 
 from patternwell.client import Client
 
@@ -16,12 +15,14 @@ _HABITS = [
 ]
 
 
-def orders() -> dict[str, Any]:
-    random, menu = Random(7), sorted({item for habit in _HABITS for item in habit})
-    rows, targets = [], []
+def orders() -> dict[str, object]:
+    random = Random(7)
+    menu = sorted({item for habit in _HABITS for item in habit})
+    rows = []
+    targets = []
     for _ in range(600):
-        order = {item for habit in random.sample(_HABITS, random.choice([1, 1, 2])) for item in habit}
-        order = {item for item in menu if random.random() < (0.8 if item in order else 0.04)}
+        usual = {item for habit in random.sample(_HABITS, random.choice([1, 1, 2])) for item in habit}
+        order = {item for item in menu if random.random() < (0.8 if item in usual else 0.04)}
         generous = {"coffee", "cake"} <= order or {"tea", "scone", "jam"} <= order
         rows.append(sorted(order))
         targets.append("yes" if random.random() < (0.85 if generous else 0.15) else "no")

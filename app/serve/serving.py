@@ -1,23 +1,22 @@
 """`patternwell serve`, and its two halves `api` and `worker`."""
 
-import fcntl
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import get_args
 
 from redis import RedisError
 
 from app.http.access import is_loopback
 from app.serve import example
+from app.serve.children import ChildProcesses
 from app.serve.embedded import private_socket, start_redis
-from app.serve.keeper import Keeper
 from patternwell.errors import InvalidSpec, Unavailable
 from patternwell.store.blobs import Blobs
-from patternwell.store.board import Board, connect
-from patternwell.store.records import Lane
+from patternwell.store.locks import file_lock
+from patternwell.store.records import LANES
+from patternwell.store.task_state import TaskState, connect
 from workers.logs import configure_logs, log
 from workers.settings import Settings
 
@@ -30,7 +29,7 @@ def serve(settings: Settings, *, api: bool, workers: bool, with_example: bool = 
         raise InvalidSpec("The API and the workers meet in Redis: give --redis-url or PATTERNWELL_REDIS_URL.")
     if settings.redis_url and not settings.redis_url.startswith(("redis://", "rediss://", "unix://")):
         raise InvalidSpec("A Redis URL starts with redis://, rediss:// or unix://.")
-    configure_logs("keeper", settings.log_level)
+    configure_logs("serve", settings.log_level)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings)) if api else None
         settings.data_dir = settings.data_dir.expanduser().resolve()
@@ -39,55 +38,60 @@ def serve(settings: Settings, *, api: bool, workers: bool, with_example: bool = 
         if settings.store_url:
             blobs.check_conditional_writes()
         redis_socket = None if settings.redis_url else stack.enter_context(private_socket())
-        keeper = stack.enter_context(Keeper(settings.drain_seconds))
+        children = stack.enter_context(ChildProcesses(settings.drain_seconds))
         if redis_socket:
-            settings.redis_url = start_redis(keeper, redis_socket)
-        board = Board(connect(settings.redis_url))
-        _check_pairing(board, blobs)
+            settings.redis_url = start_redis(children, redis_socket)
+        tasks = TaskState(connect(settings.redis_url))
+        _check_pairing(tasks, blobs)
         if workers:
-            _start_workers(keeper, settings)
+            _start_workers(children, settings)
         if listener:
-            descriptor = listener.fileno()
-            keeper.add(
-                "api", [*_PYTHON, "app.http.api", str(descriptor)], env=settings.environment(), pass_fds=[descriptor]
-            )
-            url = _url(listener)
-            print(f"Listening on {url}, with the data in {settings.store_url or settings.data_dir}.", flush=True)
+            _start_api(children, settings, listener)
         if listener and workers:
-            print(
-                "Starting the workers. The first start compiles the kernels, which takes a minute or two.", flush=True
-            )
-            keeper.keep(until=lambda: _all_ready(board, settings.workers))
-            print(
-                example.load(url, settings.api_keys)
-                if with_example and (settings.api_keys or not settings.keyed)
-                else "",
-                end="",
-            )
-            print(f"Ready. The dashboard is at {url}/ and the API's manual at {url}/docs", flush=True)
+            _say("Starting the workers. The first start compiles the kernels, which takes a minute or two.")
+            children.keep_alive(until=lambda: _all_ready(tasks, settings.workers))
+            _announce_ready(settings, _url(listener), with_example)
         try:
-            keeper.keep()
+            children.keep_alive()
         finally:
             if listener:  # while the API drains, new connections are refused, and not left waiting
                 listener.close()
 
 
+def _say(text: str) -> None:
+    print(text, flush=True)
+
+
+def _start_api(children: ChildProcesses, settings: Settings, listener: socket.socket) -> None:
+    descriptor = listener.fileno()
+    command = [*_PYTHON, "app.http.api", str(descriptor)]
+    children.start("api", command, env=settings.environment(), pass_fds=[descriptor])
+    _say(f"Listening on {_url(listener)}, with the data in {settings.store_url or settings.data_dir}.")
+
+
+def _announce_ready(settings: Settings, url: str, with_example: bool) -> None:
+    can_upload = settings.api_keys or not settings.has_keys
+    if with_example and can_upload:
+        print(example.load(url, settings.api_keys), end="")
+    _say(f"Ready. The dashboard is at {url}/ and the API's manual at {url}/docs")
+
+
 @contextmanager
 def _occupying(data_dir: Path, alone: bool) -> Iterator[None]:
-    """A server with a Redis of its own shares its folder with no other process."""
+    """Lock the data folder. A server with a Redis of its own must be `alone` in it."""
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (data_dir / "lock_redis").open("a+") as lock:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            stack.enter_context(file_lock(data_dir / "lock_redis", shared=not alone, wait=False))
         except BlockingIOError:
             raise Unavailable(f"Another server is using {data_dir}. Stop it, or give another --data-dir.") from None
         yield
 
 
-def _check_pairing(board: Board, blobs: Blobs) -> None:
+def _check_pairing(tasks: TaskState, blobs: Blobs) -> None:
     """Workers on the wrong store would take messages for jobs that they cannot find."""
     try:
-        if not board.serves(blobs.id):
+        if not tasks.pair_with(blobs.id):
             raise InvalidSpec(
                 "This Redis is in use with another blob store. Give all processes the same PATTERNWELL_STORE_URL, "
                 "or the same --data-dir."
@@ -97,7 +101,7 @@ def _check_pairing(board: Board, blobs: Blobs) -> None:
 
 
 def _listen(settings: Settings) -> socket.socket:
-    if not is_loopback(settings.host) and not settings.keyed:
+    if not is_loopback(settings.host) and not settings.has_keys:
         raise InvalidSpec(
             f"Refusing to listen on {settings.host!r} with no API key: others could read and delete your data. "
             "Set PATTERNWELL_API_KEYS, or listen on 127.0.0.1."
@@ -115,15 +119,16 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _start_workers(keeper: Keeper, settings: Settings) -> None:
+def _start_workers(children: ChildProcesses, settings: Settings) -> None:
     """`workers` of them serve both lanes, and one more the short lane alone. None of them needs the API's keys."""
     environment = settings.model_copy(update={"api_keys": [], "read_only_api_keys": []}).environment()
-    for lanes in [["short"], *[get_args(Lane)] * settings.workers]:
-        keeper.add("worker", [*_PYTHON, "workers.worker", *lanes], env=environment)
+    children.start("worker", [*_PYTHON, "workers.worker", "short"], env=environment)
+    for _ in range(settings.workers):
+        children.start("worker", [*_PYTHON, "workers.worker", *LANES], env=environment)
 
 
-def _all_ready(board: Board, workers: int) -> bool:
+def _all_ready(tasks: TaskState, workers: int) -> bool:
     try:
-        return board.ready_workers("short") > workers
+        return tasks.ready_workers("short") > workers
     except RedisError:
         return False

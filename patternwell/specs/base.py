@@ -1,9 +1,11 @@
 """What all specs share."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from patternwell.errors import InvalidSpec
 
@@ -12,7 +14,7 @@ MAX_SAFE_INTEGER = 2**53 - 1
 JsonObject = dict[str, Any]
 
 
-def _as_label(value: Any) -> Any:
+def _as_label(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
@@ -21,7 +23,30 @@ Label = Annotated[str, BeforeValidator(_as_label)]
 Seed = Annotated[int, Field(ge=0, le=MAX_SAFE_INTEGER)]
 
 
+@dataclass(frozen=True)
+class Implied:
+    """Marks a field with the value that specs from before the field existed stand for.
+
+    Ids leave that value out, and a stored spec that lacks the field is read with it. Without this mark, the implied
+    value is the field's default. So a field needs the mark if resolving fills it in, or once its default changes:
+
+        method: Annotated[Literal["lasso", "subset"] | None, Implied("lasso")] = None
+    """
+
+    value: object
+
+
+def implied_value(field: FieldInfo) -> object:
+    """What a spec that lacks this field stands for."""
+    for mark in field.metadata:
+        if isinstance(mark, Implied):
+            return mark.value
+    return field.get_default(call_default_factory=True)
+
+
 class Spec(BaseModel):
+    """An immutable set of options, in which an unknown field is an error."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -32,12 +57,28 @@ class Spec(BaseModel):
     )
 
     @classmethod
-    def pick(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+    def pick(cls, options: Mapping[str, object]) -> JsonObject:
         """The options that are fields of this spec."""
         return {name: value for name, value in options.items() if name in cls.model_fields}
 
     @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> Self:
+    def taken_from(cls, wider: "Spec") -> Self:
+        """The fields of this spec, out of a resolved spec that has them and more."""
+        return cls.model_construct(**cls.pick(dict(wider)))
+
+    @classmethod
+    def from_stored(cls, fields: Mapping[str, object]) -> Self:
+        """Read a spec that this release or an earlier one has stored."""
+        implied = {
+            field.alias or name: mark.value
+            for name, field in cls.model_fields.items()
+            for mark in field.metadata
+            if isinstance(mark, Implied)
+        }
+        return cls.parse({**implied, **fields})
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, object]) -> Self:
         """Validate, and raise `InvalidSpec` for the first field at fault."""
         try:
             return cls.model_validate(fields)

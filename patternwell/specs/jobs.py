@@ -1,7 +1,5 @@
 """What a request for any kind of job may say."""
 
-from typing import Any
-
 from pydantic import Field
 
 from patternwell.specs.base import Spec
@@ -14,7 +12,3 @@ class JobOptions(Spec):
     """A name for display."""
     time_limit: float | None = Field(None, gt=0, examples=[60])
     """Seconds that the job may run. The server's own limit is the default and the most."""
-
-    def job_spec(self) -> dict[str, Any]:
-        """What decides the result, and so the id. A job's name and time limit do not."""
-        return self.model_dump(exclude=set(JobOptions.model_fields))

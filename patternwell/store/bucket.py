@@ -3,20 +3,20 @@
 import re
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 _KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 
 
-class Seen(NamedTuple):
+class StoredObject(NamedTuple):
     """An object as it was read."""
 
     data: bytes
-    version: Any = None
+    e_tag: str | None = None  # on S3, which version of the object this is
 
 
-def checked(key: str) -> str:
-    """Parts of keys come from requests and from Redis. None may lead out of the store."""
+def checked_key(key: str) -> str:
+    """Refuse a key that could lead out of the store. Parts of keys come from requests and from Redis."""
     if not _KEY.fullmatch(key):
         raise ValueError(f"{key!r} is no key of the blob store.")
     return key
@@ -29,35 +29,35 @@ class Bucket(ABC):
     local: bool
 
     @abstractmethod
-    def get(self, key: str) -> Seen | None: ...
+    def get(self, key: str) -> StoredObject | None: ...
 
     @abstractmethod
     def exists(self, key: str) -> bool: ...
 
     @abstractmethod
     def open(self, key: str) -> BinaryIO:
-        """Raises FileNotFoundError."""
+        """Open an object for reading. Raises FileNotFoundError."""
 
     @abstractmethod
     def fetch(self, key: str, to: Path) -> Path:
         """The object as a file on this machine: itself if it is one, else a copy at `to`. Raises FileNotFoundError."""
 
     @abstractmethod
-    def swap(self, key: str, data: bytes, seen: Seen | None, durable: bool = True) -> bool:
+    def put_if_unchanged(self, key: str, data: bytes, seen: StoredObject | None, durable: bool = True) -> bool:
         """Write, but only if the object is still as it was seen, or still absent.
 
         If the new data only adds to the old, a reader may also see part of what is added.
         """
 
-    def secure(self, key: str) -> None:  # noqa: B027
+    def make_durable(self, key: str) -> None:  # noqa: B027
         """Make durable what was written without `durable`. Until then, a power cut can lose it or leave it blank."""
 
     @abstractmethod
     def put(self, key: str, source: bytes | Path, durable: bool = True) -> None:
-        """A file must be in scratch space, and must not change afterwards."""
+        """Write bytes or a file. A file must be in scratch space, and must not change afterwards."""
 
     def touch(self, key: str) -> None:
-        """An empty object, not yet durable. Its time may be up to a minute early."""
+        """Write an empty object, not durably. The time that `list` gives for it may be up to a minute early."""
         self.put(key, b"", durable=False)
 
     @abstractmethod

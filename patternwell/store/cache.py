@@ -1,16 +1,14 @@
 """The Redis cache of plans, with their component weights, and of streams' seeds and specs.
 
 Redis itself must evict nothing, as it also holds the queue. So the cache has its own byte budget and expiry.
-A cache that is down is a cache that is empty.
+While Redis is away, the cache acts as if it were empty.
 """
 
-import fcntl
 import io
 import time
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import cast
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,48 +16,58 @@ from redis import Redis, RedisError
 
 from patternwell.errors import Unavailable
 from patternwell.store.blobs import Blobs
-from patternwell.store.board import PREFIX
+from patternwell.store.locks import named_lock
+from patternwell.store.task_state import PREFIX
 
-Arrays = Mapping[str, Any]
+Arrays = Mapping[str, np.ndarray]
 EXPIRY_SECONDS = 3600
 #: A larger plan is read faster from the blob store, and its entry in Redis only says that it is there.
 MAX_INLINE_BYTES = 4 * 2**20
-_STORED = b"stored"
+_IN_BLOB_STORE = b"stored"
 #: What Redis spends on an entry besides its value.
 _ENTRY_BYTES = 512
-_ENTRY, _AGES, _SIZES = f"{PREFIX}cache:", f"{PREFIX}cache-ages", f"{PREFIX}cache-sizes"
+_ENTRY = f"{PREFIX}cache:"
+#: A sorted set of the entries, by when each was last used.
+_AGES = f"{PREFIX}cache-ages"
+#: A hash of the entries' sizes, with their sum under the empty name.
+_SIZES = f"{PREFIX}cache-sizes"
 
-# Replace the entry KEYS[1] by the value ARGV[1] of size ARGV[2], or by none, and then keep within the budget ARGV[3].
+# Replace an entry, or with an empty value delete it, and then drop the oldest entries that exceed the budget.
+# Returns the dropped entries whose plans are in the blob store.
 _PUT = f"""
-local stored = {{}}
+local entry, ages, sizes = unpack(KEYS)
+local value, size, budget, now = unpack(ARGV)
+local in_blob_store = {{}}
 local function drop(key)
-  local size = tonumber(redis.call('hget', KEYS[3], key) or 0)
-  redis.call('hincrby', KEYS[3], '', 0 - size)
-  redis.call('hdel', KEYS[3], key)
-  redis.call('zrem', KEYS[2], key)
+  local dropped_size = tonumber(redis.call('hget', sizes, key) or 0)
+  redis.call('hincrby', sizes, '', 0 - dropped_size)
+  redis.call('hdel', sizes, key)
+  redis.call('zrem', ages, key)
   redis.call('del', key)
-  return size > {MAX_INLINE_BYTES}
+  return dropped_size > {MAX_INLINE_BYTES}
 end
-if drop(KEYS[1]) and ARGV[1] == '' then table.insert(stored, KEYS[1]) end
-if ARGV[1] ~= '' then
-  redis.call('set', KEYS[1], ARGV[1], 'ex', {EXPIRY_SECONDS})
-  redis.call('zadd', KEYS[2], ARGV[4], KEYS[1])
-  redis.call('hset', KEYS[3], KEYS[1], ARGV[2])
-  redis.call('hincrby', KEYS[3], '', ARGV[2])
+if drop(entry) and value == '' then table.insert(in_blob_store, entry) end
+if value ~= '' then
+  redis.call('set', entry, value, 'ex', {EXPIRY_SECONDS})
+  redis.call('zadd', ages, now, entry)
+  redis.call('hset', sizes, entry, size)
+  redis.call('hincrby', sizes, '', size)
 end
-while tonumber(redis.call('hget', KEYS[3], '')) > tonumber(ARGV[3]) do
-  local oldest = redis.call('zrange', KEYS[2], 0, 0)[1]
-  if not oldest then redis.call('del', KEYS[3]) break end
-  if drop(oldest) then table.insert(stored, oldest) end
+while tonumber(redis.call('hget', sizes, '')) > tonumber(budget) do
+  local oldest = redis.call('zrange', ages, 0, 0)[1]
+  if not oldest then redis.call('del', sizes) break end
+  if drop(oldest) then table.insert(in_blob_store, oldest) end
 end
-return stored
+return in_blob_store
 """
 
 
 class Cache:
     def __init__(self, redis: Redis, blobs: Blobs, max_bytes: int) -> None:
-        self._redis: Any = redis
-        self._blobs, self._max_bytes, self._put = blobs, max_bytes, redis.register_script(_PUT)
+        self._redis = redis
+        self._blobs = blobs
+        self._max_bytes = max_bytes
+        self._put_script = redis.register_script(_PUT)
 
     @property
     def used_bytes(self) -> int:
@@ -67,64 +75,76 @@ class Cache:
 
     def get(self, key: str) -> bytes | None:
         with suppress(RedisError):
-            asks = self._redis.pipeline().getex(_ENTRY + key, ex=EXPIRY_SECONDS)
-            return asks.zadd(_AGES, {_ENTRY + key: time.time()}, xx=True).execute()[0]
+            pipeline = self._redis.pipeline()
+            pipeline.getex(_ENTRY + key, ex=EXPIRY_SECONDS)
+            pipeline.zadd(_AGES, {_ENTRY + key: time.time()}, xx=True)
+            value, _ = pipeline.execute()
+            return value
         return None
 
     def put(self, key: str, value: bytes, size: int | None = None) -> None:
         """Store a value that counts for `size` bytes, and drop the least recently used past the budget."""
-        with suppress(RedisError):
-            budget = self._max_bytes if value else 2**53
-            arguments: list[Any] = [value, (size or len(value)) + _ENTRY_BYTES, budget, time.time()]
-            for dropped in self._put([_ENTRY + key, _AGES, _SIZES], arguments):
-                self._blobs.bucket.delete(_object(dropped.decode().removeprefix(_ENTRY)))
+        self._replace(key, value, size or len(value), self._max_bytes)
 
     def forget(self, key: str) -> None:
-        self.put(key, b"")
+        self._replace(key, b"", size=0, budget=2**53)
 
     def forget_plans(self, dataset: str) -> None:
-        for key, _ in self._redis.zscan_iter(_AGES, match=f"{_ENTRY}{dataset}:*", count=1000):
-            self.forget(key.decode().removeprefix(_ENTRY))
+        for entry, _ in self._redis.zscan_iter(_AGES, match=f"{_ENTRY}{dataset}:*", count=1000):
+            self.forget(_key_of(entry))
 
     def sweep(self) -> None:
-        """Settle the accounts of expired entries, and delete the stored plans that Redis does not know."""
-        for key in self._redis.zrangebyscore(_AGES, 0, time.time() - EXPIRY_SECONDS):
-            self.forget(key.decode().removeprefix(_ENTRY))
-        self._blobs.expire("cache", 60, keep=lambda name: self._redis.exists(_ENTRY + name.replace(".", ":")))
+        """Take expired entries out of the budget, and delete the stored plans that Redis does not know."""
+        expired = self._redis.zrangebyscore(_AGES, 0, time.time() - EXPIRY_SECONDS)
+        for entry in cast(list[bytes], expired):
+            self.forget(_key_of(entry))
+        self._blobs.expire("cache", 60, keep=lambda name: bool(self._redis.exists(_ENTRY + name.replace(".", ":"))))
 
-    def weights(self, dataset: str, key: str, build: Callable[[], Arrays]) -> Arrays:
+    def plan(self, dataset: str, key: str, build: Callable[[], Arrays]) -> Arrays:
         """A plan from the cache, or else built and put there. A machine's runners build each plan once."""
         key = f"{dataset}:weights:{key}"
-        if (arrays := self._get_arrays(key)) is not None:
+        arrays = self._get_arrays(key)
+        if arrays is not None:
             return arrays
-        with (self._blobs.data_dir / "lock_plans").open("a") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(key.encode()))
-            if (arrays := self._get_arrays(key)) is None:
-                self._put_arrays(key, arrays := build())
+        with named_lock(self._blobs.data_dir / "lock_plans", key):
+            arrays = self._get_arrays(key)  # another runner may have built it meanwhile
+            if arrays is None:
+                arrays = build()
+                self._put_arrays(key, arrays)
         return arrays
 
+    def _replace(self, key: str, value: bytes, size: int, budget: int) -> None:
+        with suppress(RedisError):
+            dropped = self._put_script([_ENTRY + key, _AGES, _SIZES], [value, size + _ENTRY_BYTES, budget, time.time()])
+            for entry in dropped:
+                self._blobs.bucket.delete(_blob_key(_key_of(entry)))
+
     def _get_arrays(self, key: str) -> Arrays | None:
-        if (value := self.get(key)) is None:
+        value = self.get(key)
+        if value is None:
             return None
-        with (
-            suppress(OSError, ValueError, EOFError, BadZipFile, Unavailable),
-            self._blobs.bucket.open(_object(key)) if value == _STORED else io.BytesIO(value) as file,
-            np.load(file, allow_pickle=False) as arrays,
-        ):
-            return dict(arrays)
+        with suppress(OSError, ValueError, EOFError, BadZipFile, Unavailable):  # a damaged entry is built again
+            file = self._blobs.bucket.open(_blob_key(key)) if value == _IN_BLOB_STORE else io.BytesIO(value)
+            with file, np.load(file, allow_pickle=False) as arrays:
+                return dict(arrays)
         return None
 
     def _put_arrays(self, key: str, arrays: Arrays) -> None:
         size = sum(array.nbytes for array in arrays.values())
         if size <= min(MAX_INLINE_BYTES, self._max_bytes):
-            np.savez(buffer := io.BytesIO(), **arrays)
+            buffer = io.BytesIO()
+            np.savez(buffer, allow_pickle=False, **arrays)
             self.put(key, buffer.getvalue())
         elif size < self._max_bytes:
             with suppress(OSError, Unavailable), self._blobs.scratch.folder() as folder:
-                np.savez(folder / "plan.npz", **arrays)
-                self._blobs.bucket.put(_object(key), folder / "plan.npz", durable=False)
-                self.put(key, _STORED, size)
+                np.savez(folder / "plan.npz", allow_pickle=False, **arrays)
+                self._blobs.bucket.put(_blob_key(key), folder / "plan.npz", durable=False)
+                self.put(key, _IN_BLOB_STORE, size)
 
 
-def _object(key: str) -> str:
+def _key_of(entry: bytes) -> str:
+    return entry.decode().removeprefix(_ENTRY)
+
+
+def _blob_key(key: str) -> str:
     return f"cache/{key.replace(':', '.')}"

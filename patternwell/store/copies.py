@@ -6,18 +6,22 @@ from pathlib import Path
 
 from patternwell.errors import NotFound
 from patternwell.store.blobs import Blobs
+from patternwell.store.kinds import DATASETS
 
 DATASET_FILE = "dataset.npz"
 
 
 class Copies:
     def __init__(self, blobs: Blobs, max_bytes: int) -> None:
-        self._blobs, self._max_bytes, self._folder = blobs, max_bytes, blobs.data_dir / "copies"
+        self._blobs = blobs
+        self._max_bytes = max_bytes
+        self._folder = blobs.data_dir / "copies"
         self._paths: dict[str, Path] = {}
 
     def dataset(self, id: str) -> Path:
         with suppress(FileNotFoundError):
-            if (record := self._blobs.read("datasets", id)) and record.files:
+            record = self._blobs.read(DATASETS.name, id)
+            if record and record.files:
                 self._folder.mkdir(exist_ok=True)
                 self._paths[id] = self._blobs.bucket.fetch(f"{record.files}/{DATASET_FILE}", self._folder / id)
                 if not self._blobs.bucket.local:
@@ -27,17 +31,19 @@ class Copies:
 
     def holds(self, id: str) -> bool:
         """Whether the file that `dataset` gave is still there."""
-        if not (there := self._paths[id].exists()):
-            del self._paths[id]
-        return there
+        if self._paths[id].exists():
+            return True
+        del self._paths[id]
+        return False
 
     def sweep(self) -> None:
-        """Drop the copies of deleted datasets, and past the budget those fetched longest ago, but for the last."""
+        """Drop the copies of deleted datasets, and the oldest copies past the budget. The newest may exceed it."""
         used = 0
         with suppress(FileNotFoundError):  # another worker is sweeping
             for path in sorted(self._folder.glob("*"), key=os.path.getmtime, reverse=True):
                 size = path.stat().st_size
-                if (used and used + size > self._max_bytes) or not self._blobs.exists("datasets", path.name):
+                over_budget = used > 0 and used + size > self._max_bytes
+                if over_budget or not self._blobs.exists(DATASETS.name, path.name):
                     path.unlink()
                 else:
                     used += size

@@ -2,31 +2,39 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from patternwell.errors import NotFound
+from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import select
 from patternwell.store.bucket import Bucket
 
-#: What all models share; each model's own fields; and each point of the path, written after its model.
-HEADER, MODELS, POINTS = "header.json", "models.ndjson", "points.ndjson"
+#: The fields that all models of the fit have in common.
+HEADER = "header.json"
+#: A line for each model, with its own fields.
+MODELS = "models.ndjson"
+#: A line for each point of the path, written after the point's model.
+POINTS = "points.ndjson"
 
 
-def summary(folder: Path, max_terms: int | None) -> dict[str, Any]:
-    """The fit's result as far as it got. Empty if that was not one λ."""
+def summary(folder: Path, max_terms: int | None) -> JsonObject:
+    """The fit's result as far as it got. It is empty if no λ was finished."""
     text = (folder / POINTS).read_bytes() if (folder / POINTS).exists() else b""
-    entries = [orjson.loads(line) for line in text.split(b"\n")[:-1]]
+    *whole_lines, _unfinished = text.split(b"\n")
+    entries = [orjson.loads(line) for line in whole_lines]
     if not entries:
         return {}
     path = [entry.pop("point") for entry in entries]
-    return entries[-1] | {"partial": entries[-1]["progress"] < 1, "selected": select(path, max_terms), "path": path}
+    last = entries[-1]
+    return last | {"partial": last["progress"] < 1, "selected": select(path, max_terms), "path": path}
 
 
 def model_document(bucket: Bucket, files: str, k: int) -> bytes:
+    """Model k as one JSON object: its own fields and the header's, joined without parsing either."""
     try:
         with bucket.open(f"{files}/{MODELS}") as models, bucket.open(f"{files}/{HEADER}") as header:
-            return next(islice(models, k, None)).rstrip()[:-1] + b"," + header.read()[1:]
+            own_fields = next(islice(models, k, None)).rstrip()
+            return own_fields.removesuffix(b"}") + b"," + header.read().removeprefix(b"{")
     except FileNotFoundError:
         raise NotFound("The fit has just been deleted, or replaced by a longer run.") from None

@@ -1,18 +1,19 @@
 """A bucket on a file system. Everything is written in scratch space, flushed to disk, and renamed into place."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from patternwell.store.bucket import Bucket, Seen, checked
+from patternwell.store.bucket import Bucket, StoredObject, checked_key
+from patternwell.store.locks import file_lock
 from patternwell.store.scratch import Scratch, discard
 
 
 def flush(path: str | Path) -> None:
+    """Write a file, or the entries of a folder, through to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -26,19 +27,13 @@ class Folder(Bucket):
     local = True
 
     def __init__(self, root: Path, scratch: Scratch) -> None:
-        self.root, self._scratch = root, scratch
+        self.root = root
+        self._scratch = scratch
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One lock for all processes. It ends with its holder."""
-        with open(self._path("lock"), "ab", buffering=0) as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
-
-    def get(self, key: str) -> Seen | None:
+    def get(self, key: str) -> StoredObject | None:
         try:
             with open(self._path(key), "rb", buffering=0) as file:
-                return Seen(file.readall())
+                return StoredObject(file.readall())
         except FileNotFoundError:
             return None
 
@@ -51,10 +46,10 @@ class Folder(Bucket):
     def fetch(self, key: str, to: Path) -> Path:
         return Path(self._path(key)).resolve(strict=True)
 
-    def swap(self, key: str, data: bytes, seen: Seen | None, durable: bool = True) -> bool:
+    def put_if_unchanged(self, key: str, data: bytes, seen: StoredObject | None, durable: bool = True) -> bool:
         if seen and data.startswith(seen.data):
             return self._append(key, data, seen)
-        with self._draft(data, durable) as draft, self.locked():
+        with self._draft(data, durable) as draft, self._locked():
             if self.get(key) != seen:
                 return False
             self._move(draft, key)
@@ -62,7 +57,7 @@ class Folder(Bucket):
             flush(os.path.dirname(self._path(key)))
         return True
 
-    def secure(self, key: str) -> None:
+    def make_durable(self, key: str) -> None:
         with suppress(FileNotFoundError):
             flush(self._path(key))
             flush(os.path.dirname(self._path(key)))
@@ -75,7 +70,7 @@ class Folder(Bucket):
 
     def touch(self, key: str) -> None:
         """A link to a shared blank file. Making and freeing an inode would take a tenth of a small job's time."""
-        blank = self._scratch.name("blank")
+        blank = self._scratch.path("blank")
         if not os.path.exists(blank) or time.time() - os.path.getmtime(blank) > 60:
             with self._draft(b"", durable=False) as draft:
                 os.replace(draft, blank)
@@ -91,28 +86,33 @@ class Folder(Bucket):
         return found
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError), self.locked():  # not between the two halves of a swap
+        with suppress(FileNotFoundError), self._locked():  # not between a conditional write's check and its write
             os.unlink(self._path(key))
 
     def clear(self, folder: str) -> None:
         flush(self.root)  # on a journalling file system, the deletion of a record reaches the disk before its files'
         discard(Path(self._path(folder)))
 
-    def _append(self, key: str, data: bytes, seen: Seen) -> bool:
-        with self.locked():
+    def _locked(self) -> AbstractContextManager[None]:
+        """The one lock under which any process changes an object conditionally."""
+        return file_lock(self._path("lock"))
+
+    def _append(self, key: str, data: bytes, seen: StoredObject) -> bool:
+        with self._locked():
             if self.get(key) != seen:
                 return False
             with open(self._path(key), "ab") as file:
                 file.write(data[len(seen.data) :])
-        self.secure(key)
+        self.make_durable(key)
         return True
 
     def _path(self, key: str) -> str:
-        return f"{self.root}/{checked(key)}"
+        return f"{self.root}/{checked_key(key)}"
 
     @contextmanager
     def _draft(self, source: bytes | Path, durable: bool) -> Iterator[str]:
-        draft = self._scratch.name()
+        """A file in scratch space with this content, ready to be moved into place."""
+        draft = self._scratch.path()
         try:
             if isinstance(source, Path):
                 os.link(source, draft)
@@ -128,6 +128,7 @@ class Folder(Bucket):
                 os.unlink(draft)
 
     def _move(self, draft: str, key: str, move: Callable[[str, str], None] = os.replace) -> None:
+        """Move a file to its key, and make the key's folders if they are missing."""
         try:
             move(draft, self._path(key))
         except FileNotFoundError:

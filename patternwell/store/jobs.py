@@ -1,219 +1,250 @@
-"""The life of a job: submitted, ended or cancelled, and deleted."""
+"""The life of a job of any kind: submitted, ended or cancelled, and deleted."""
 
 import secrets
 from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import NamedTuple
 
-import orjson
 from redis import RedisError
 
 from patternwell.errors import AmbiguousFile, Cancelled, InUse, InvalidFile, InvalidSpec, NotFound, NotReady, TooLarge
+from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import DatasetInfo
 from patternwell.store.blobs import Blobs
-from patternwell.store.board import Board
 from patternwell.store.cache import Cache
-from patternwell.store.parts import stream_spec
-from patternwell.store.records import Kind, Record, Run, if_open
+from patternwell.store.kinds import DATASETS, KINDS
+from patternwell.store.records import Record, Run, Status, if_open
+from patternwell.store.task_state import Ending, TaskState
 
-#: A job that fails with one of these leaves only its error, for a while, for those who poll.
+#: A job that fails with one of these codes leaves only its error, for a while, for those who poll.
 REFUSALS = {error.code for error in (AmbiguousFile, InvalidFile, InvalidSpec, TooLarge)}
 REFUSAL_SECONDS = 3600
 CANCELLED = Cancelled("The job was cancelled. Repeat the request to run it again.").problem()
-Problem = dict[str, Any]
+
+
+class Submission(NamedTuple):
+    record: Record
+    is_new: bool  # False if an equal job was under way or had succeeded
 
 
 class Jobs:
-    def __init__(self, blobs: Blobs, board: Board, cache_bytes: int) -> None:
-        self.blobs, self.board, self.cache = blobs, board, Cache(board.redis, blobs, cache_bytes)
+    def __init__(self, blobs: Blobs, tasks: TaskState, cache_bytes: int) -> None:
+        self.blobs = blobs
+        self.tasks = tasks
+        self.cache = Cache(tasks.redis, blobs, cache_bytes)
 
-    def get(self, kind: Kind, id: str) -> Record:
+    def get(self, kind: str, id: str) -> Record:
         if record := self.blobs.read(kind, id):
             return record
-        if refusal := self.blobs.bucket.get(_refusal(kind, id)):
+        if refusal := self.blobs.bucket.get(_refusal_key(kind, id)):
             return Record.model_validate_json(refusal.data)
-        raise NotFound(f"There is no {kind[:-1]} {id}. GET /v1/{kind} lists them.")
+        raise NotFound(f"There is no {KINDS[kind].noun} {id}. GET /v1/{kind} lists them.")
 
-    def succeeded(self, kind: Kind, id: str, param: str | None = None) -> Record:
-        """`param` is the request's field that gave the id."""
+    def succeeded(self, kind: str, id: str, param: str | None = None) -> Record:
+        """The record of a job that must have succeeded. Errors name `param`, the request's field that gave the id."""
         try:
             record = self.get(kind, id)
         except NotFound as error:
             raise NotFound(error.detail, param=param) from None
         if record.status != "succeeded":
             state = f"is {record.status}" if record.ended else "is not finished; wait for it with `Prefer: wait=60`"
-            raise NotReady(f"The {kind[:-1]} {record.url} {state}.", param=param)
+            raise NotReady(f"The {KINDS[kind].noun} {record.url} {state}.", param=param)
         return record
 
     def dataset_info(self, id: str, param: str = "dataset") -> DatasetInfo:
-        return DatasetInfo.model_validate(self.succeeded("datasets", id, param).result)
+        return DatasetInfo.model_validate(self.succeeded(DATASETS.name, id, param).result)
 
-    def stream_spec(self, id: str) -> dict[str, Any]:
-        """The seed and spec that replay a stream. An id always stands for the same, so the cache cannot be stale."""
-        if cached := self.cache.get(f"stream:{id}"):
-            return orjson.loads(cached)
-        spec = self.succeeded("streams", id).spec
-        self.cache.put(f"stream:{id}", orjson.dumps(spec))
-        return spec
-
-    def current(self, run: Run) -> Record | None:
-        """The stored record, if this run of the job is still open."""
+    def open_record(self, run: Run) -> Record | None:
+        """The job's record, if this run of it is still open."""
         return if_open(self.blobs.read(run.kind, run.id), run)
 
     def submit(
         self, record: Record, send: Callable[[Record], None], max_waiting: int, uploads: Path | None = None
-    ) -> tuple[Record, bool]:
-        """Queue a job, unless an equal one is under way or has succeeded. Also says whether it is new.
+    ) -> Submission:
+        """Store a job with the files in `uploads` and `send` it, unless an equal one is under way or has succeeded.
 
-        Most jobs end before their request is answered. Secure one that has not before you say that it is accepted.
+        The new record is not yet durable, since most jobs end before their request is answered. Call
+        `Blobs.make_durable` before you tell a client that an open job is accepted.
         """
-        if (known := self.blobs.read(record.kind, record.id)) and _stands(known):
-            return known, False
-        self.board.admit(record.run, record.lane, max_waiting)
+        known = self.blobs.read(record.kind, record.id)
+        if known and _needs_no_rerun(known):
+            return Submission(known, is_new=False)
+        run = record.this_run
+        self.tasks.admit(run.name, record.lane, max_waiting)
         try:
-            self.blobs.mark(record.job, durable=bool(uploads or known))
-            for path in uploads.iterdir() if uploads else ():
-                self.blobs.bucket.put(f"{record.job.folder}/{path.name}", path)
+            self.blobs.mark_open(run, durable=bool(uploads or known))
+            if uploads:
+                for path in uploads.iterdir():
+                    self.blobs.bucket.put(f"{run.folder}/{path.name}", path)
             stored = self._create(record)
         except Exception:
-            self.settle(record.job)
+            self.clean_up(run)
             raise
-        if stored.run != record.run:
-            self.blobs.settle(record.job, stored)
-            self.board.finish(record.run)
-            return stored, False
+        if stored.run != run.name:  # an equal request was faster
+            self.blobs.clean_up(run, stored)
+            self.tasks.finish(run.name)
+            return Submission(stored, is_new=False)
         send(stored)
-        return stored, True
+        return Submission(stored, is_new=True)
 
-    def end(self, record: Record, result: dict[str, Any], error: Problem | None, files: Path | None = None) -> None:
-        """Store how a run ended. One that was deleted or has ended already leaves nothing."""
-        run, folder = record.job, record.job.folder
-        if error and len(result.get("path", ())) <= len(record.result.get("path", ())):
-            result, files, folder = record.result, None, record.files or ""  # an earlier run got at least as far
-        if paths := list(files.iterdir()) if files else []:
-            folder += f"/{secrets.token_hex(4)}"  # an attempt that was taken for dead may be writing too
-            for path in paths:
-                self.blobs.bucket.put(f"{folder}/{path.name}", path)
-        status = "succeeded" if error is None else "cancelled" if error["code"] == Cancelled.code else "failed"
-        outcome = {"status": status, "error": error, "result": result, "files": folder or None, "cancelling": False}
-        ended = record.model_copy(update=outcome)
+    def end(self, record: Record, result: JsonObject, error: JsonObject | None, folder: Path | None = None) -> None:
+        """Store how a run ended, with the files in `folder`. A run that is no longer open leaves nothing."""
+        extent = KINDS[record.kind].extent
+        if error and extent(result) <= extent(record.result):  # an earlier run got at least as far
+            result = record.result
+            files = record.files
+        else:
+            files = self._store_files(record.this_run, folder)
+        status = _final_status(error)
+        ended = record.model_copy(
+            update={"status": status, "error": error, "result": result, "files": files, "cancelling": False}
+        )
         if error and error["code"] in REFUSALS:
             self._refuse(ended)
         else:
             self._commit(ended, record.files_run)
         with suppress(RedisError):
-            self.board.finish(run.name, tally=f"{run.kind} {status}")
+            self.tasks.finish(record.run, ending=Ending(record.kind, status))
 
-    def cancel(self, kind: Kind, id: str) -> None:
-        """A queued job ends here. A running one is ended by its supervisor, which keeps any partial result."""
-        if (record := self.get(kind, id)).ended:
+    def cancel(self, kind: str, id: str) -> None:
+        """End a queued job, or ask a running job's supervisor to end it and keep any partial result."""
+        record = self.get(kind, id)
+        if record.ended:
             return
-        if self.board.held(record.run):
+        if self.tasks.is_held(record.run):
             cancelling = record.model_copy(update={"cancelling": True})
-            self.blobs.change(kind, id, lambda known: if_open(known, record.job) and cancelling)
+            self.blobs.change(kind, id, lambda known: cancelling if if_open(known, record.this_run) else None)
         else:
             self.end(record, {}, CANCELLED)
 
-    def delete(self, kind: Kind, id: str, cascade: bool = False) -> None:
-        """A job that is submitted meanwhile finds its dataset gone, or else the second search here finds the job."""
+    def delete(self, kind: str, id: str, cascade: bool = False) -> None:
+        """Delete a job. If others depend on it, raise `InUse`, or with `cascade` delete them too.
+
+        Dependents are searched for before and after the record is removed. So one that is submitted meanwhile
+        either finds the record gone, or is found by the second search.
+        """
         record = self.get(kind, id)
-        if kind != "datasets":
-            return self._erase(record)
-        seen = self._clear_dependents(id, cascade, ())
+        unrelated = self._delete_dependents(record, cascade, skip=())
+        self._remove_record(record)
+        try:
+            self._delete_dependents(record, cascade, skip=unrelated)
+        except InUse:
+            self.blobs.change(kind, id, lambda known: None if known else record)
+            raise
+        self._remove_remains(record)
 
-        def search_again() -> None:
-            try:
-                self._clear_dependents(id, cascade, seen)
-            except InUse:
-                self.blobs.change(kind, id, lambda known: None if known else record)
-                raise
-
-        return self._erase(record, search_again)
-
-    def settle(self, run: Run) -> None:
-        self.blobs.settle(run, self.blobs.read(run.kind, run.id))
+    def clean_up(self, run: Run) -> None:
+        """Delete what a run has left that no record names, unless the run is still open."""
+        self.blobs.clean_up(run, self.blobs.read(run.kind, run.id))
 
     def _create(self, record: Record) -> Record:
-        """Store a record unless one stands in its place, and return whichever does now."""
-        before, after = self.blobs.change(
-            record.kind,
-            record.id,
-            lambda known: None if known and _stands(known) else record.after(known),
-            record.ended,
-        )
-        if after and not all(self.blobs.exists("datasets", id) for id in record.datasets):
-            self._erase(after)
-            raise NotFound("The dataset has just been deleted.", param="dataset")
-        return after or before or record
+        """Store a record, unless an equal job is under way or has succeeded. Returns whichever is stored now."""
 
-    def _commit(self, ended: Record, earlier_files: Run | None) -> None:
-        run, replaced = ended.job, earlier_files if earlier_files != ended.files_run else None
-        if replaced:
-            self.blobs.mark(replaced)
-        if ended.kind == "samples" and not ended.error and self.current(run):
-            stream = Record(
-                kind="streams",
-                id=ended.result["stream"],
-                spec=stream_spec(ended.spec),
-                status="succeeded",
-                time_limit=ended.time_limit,
-                result={name: ended.result[name] for name in ("seed", "normaliser")},
-            )
+        def replace_if_failed(known: Record | None) -> Record | None:
+            return None if known and _needs_no_rerun(known) else record.keeping_result_of(known)
+
+        known, created = self.blobs.change(record.kind, record.id, replace_if_failed, durable=record.ended)
+        if not created:
+            return known or record
+        for needed in KINDS[record.kind].dependencies(record):
+            if not self.blobs.exists(needed.kind, needed.id):
+                self._remove_record(created)
+                self._remove_remains(created)
+                raise NotFound(f"The {KINDS[needed.kind].noun} has just been deleted.", param=needed.param)
+        return created
+
+    def _store_files(self, run: Run, folder: Path | None) -> str:
+        """Put a result's files into the blob store, and return the folder that holds them there."""
+        paths = list(folder.iterdir()) if folder else []
+        if not paths:
+            return run.folder
+        own_folder = f"{run.folder}/{secrets.token_hex(4)}"  # an attempt that was taken for dead may be writing too
+        for path in paths:
+            self.blobs.bucket.put(f"{own_folder}/{path.name}", path)
+        return own_folder
+
+    def _commit(self, ended: Record, earlier_files_run: Run | None) -> None:
+        """Write an ended record if its run is still open, and delete the files that the stored record does not name."""
+        run = ended.this_run
+        runs_to_clean = [run]
+        if earlier_files_run and earlier_files_run != ended.files_run:
+            self.blobs.mark_open(earlier_files_run)
+            runs_to_clean.append(earlier_files_run)
+        byproduct = None if ended.error else KINDS[ended.kind].byproduct(ended)
+        if byproduct and self.open_record(run):
             with suppress(NotFound):
-                self._create(stream)
-        before, after = self.blobs.change(run.kind, run.id, lambda known: if_open(known, run) and ended)
-        for one in filter(None, (run, replaced)):
-            self.blobs.settle(one, after or before)
+                self._create(byproduct)
+        before, after = self.blobs.change(run.kind, run.id, lambda known: ended if if_open(known, run) else None)
+        for finished in runs_to_clean:
+            self.blobs.clean_up(finished, after or before)
 
     def _refuse(self, ended: Record) -> None:
-        """The refusal is written first, so that a reader always finds it or the record."""
-        if self.current(ended.job):
-            self.blobs.bucket.put(_refusal(ended.kind, ended.id), ended.model_dump_json().encode())
-            if self.current(ended.job):
+        """Replace a record by its refusal. The refusal is written first, so that a reader always finds one of them."""
+        run = ended.this_run
+        if self.open_record(run):
+            self.blobs.bucket.put(_refusal_key(ended.kind, ended.id), ended.model_dump_json().encode())
+            if self.open_record(run):
                 self.blobs.remove(ended.kind, ended.id)
-        self.settle(ended.job)
+        self.clean_up(run)
 
-    def _erase(self, record: Record, meanwhile: Callable[[], None] = lambda: None) -> None:
-        runs = {record.job, record.files_run or record.job}
-        for run in runs:
+    def _remove_record(self, record: Record) -> None:
+        """The first half of deleting. Its markers let the reconciler do the second half, should this process die."""
+        for run in _runs_of(record):
             with suppress(OSError):  # deleting must work on a full disk
-                self.blobs.mark(run)
-        self.blobs.bucket.delete(_refusal(record.kind, record.id))
+                self.blobs.mark_open(run)
+        self.blobs.bucket.delete(_refusal_key(record.kind, record.id))
         self.blobs.remove(record.kind, record.id)
-        meanwhile()
-        for run in runs:
-            self.settle(run)
-        with suppress(RedisError):
-            if record.kind == "datasets":
-                self.cache.forget_plans(record.id)
-            elif record.kind == "streams":
-                self.cache.forget(f"stream:{record.id}")
-            if not record.ended:
-                self.board.finish(record.run)
 
-    def _clear_dependents(self, dataset: str, cascade: bool, seen: Container[str]) -> set[str]:
-        """Returns the ids that are known not to depend on the dataset."""
-        others, dependents = set(), []
-        for kind in get_args(Kind)[1:]:
-            for record in self.blobs.read_many(kind, [id for id in self.blobs.ids(kind) if id not in seen]):
-                if dataset in record.datasets:
-                    dependents.append(record.model_copy(update={"result": {}}))
+    def _remove_remains(self, record: Record) -> None:
+        """The second half of deleting: the job's files, and what Redis holds of it."""
+        for run in _runs_of(record):
+            self.clean_up(run)
+        with suppress(RedisError):
+            KINDS[record.kind].forget_cached(self.cache, record.id)
+            if not record.ended:
+                self.tasks.finish(record.run)
+
+    def _delete_dependents(self, needed: Record, cascade: bool, skip: Container[str]) -> set[str]:
+        """Delete the jobs that depend on one, or raise `InUse`. Returns the ids of the jobs found not to."""
+        unrelated = set()
+        dependents = []
+        for kind in KINDS.values():
+            if needed.kind not in kind.depends_on.values():
+                continue
+            ids = [id for id in self.blobs.ids(kind.name) if id not in skip]
+            for record in self.blobs.read_many(kind.name, ids):
+                if any(dependency.id == needed.id for dependency in kind.dependencies(record)):
+                    dependents.append(record.model_copy(update={"result": {}}))  # results could fill the memory
                 else:
-                    others.add(record.id)
+                    unrelated.add(record.id)
         if dependents and not cascade:
             raise InUse(
-                f"{len(dependents)} resource(s) depend on this dataset. Delete them first, or add ?cascade=true.",
+                f"{len(dependents)} resource(s) depend on this {KINDS[needed.kind].noun}. "
+                "Delete them first, or add ?cascade=true.",
                 dependents=[dependent.url for dependent in dependents],
             )
         for dependent in dependents:
-            self._erase(dependent)
-        return others
+            self._remove_record(dependent)
+            self._delete_dependents(dependent, cascade, skip=())
+            self._remove_remains(dependent)
+        return unrelated
 
 
-def _stands(record: Record) -> bool:
+def _needs_no_rerun(record: Record) -> bool:
     return record.status in ("queued", "succeeded")
 
 
-def _refusal(kind: Kind, id: str) -> str:
+def _final_status(error: JsonObject | None) -> Status:
+    if error is None:
+        return "succeeded"
+    return "cancelled" if error["code"] == Cancelled.code else "failed"
+
+
+def _runs_of(record: Record) -> set[Run]:
+    """The job's latest run, and the earlier one whose files it still shows, if any."""
+    return {record.this_run, record.files_run or record.this_run}
+
+
+def _refusal_key(kind: str, id: str) -> str:
     return f"refused/{kind}.{id}"

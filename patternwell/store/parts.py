@@ -1,54 +1,69 @@
-"""How a sample, or another long result, is cut into index ranges, and where each is stored, as NDJSON."""
+"""A long result is stored as NDJSON files of equally many entries, its *parts*. A range is read piece by piece."""
 
 import io
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 from patternwell.errors import NotFound
 from patternwell.specs.datasets import DatasetInfo
-from patternwell.specs.sampling import SAMPLER_VERSION
 from patternwell.store.bucket import Bucket
-from patternwell.store.records import Record, content_id
+from patternwell.store.records import Record
 
 #: A sample of up to this size is kept in its record, as `lines`, which saves a file.
 MAX_INLINE_BYTES = 2**16
 
 
-def stream_spec(spec: dict[str, Any]) -> dict[str, Any]:
-    """A stream's own spec, or that of the stream which a sample begins."""
-    return {field: value for field, value in spec.items() if field != "n"}
+class Piece(NamedTuple):
+    """Consecutive entries within one part."""
+
+    part: int
+    skip: int  # the part's entries before them
+    take: int  # how many they are
+
+    def offset(self, part_size: int) -> int:
+        """The position of its first entry in the whole result."""
+        return self.part * part_size + self.skip
 
 
-def stream_id(spec: dict[str, Any]) -> str:
-    return content_id("stream", SAMPLER_VERSION, stream_spec(spec))
+def patterns_per_part(max_row_length: int) -> int:
+    """A part has fewer patterns where they can be long, so that its memory is bounded."""
+    return min(max(2**20 // max(max_row_length, 1), 16), 2**14)
 
 
 def part_size(info: DatasetInfo) -> int:
-    """Fewer patterns where they can be long, so that a part's memory is bounded."""
-    return min(max(2**20 // max(info.max_row_length, 1), 16), 2**14)
+    """The patterns in each part of a sample or a stream of this dataset."""
+    return patterns_per_part(info.max_row_length)
 
 
 def part_name(part: int) -> str:
     return f"part-{part:06}.ndjson"
 
 
-def pieces(offset: int, limit: int, size: int) -> Iterator[tuple[int, int, int]]:
-    """Cut a range at the multiples of `size`: (part, patterns to skip in it, patterns to take)."""
+def pieces(offset: int, limit: int, size: int) -> Iterator[Piece]:
+    """Cut a range where its parts, of `size` entries each, meet.
+
+    >>> list(pieces(offset=7, limit=5, size=10))
+    [Piece(part=0, skip=7, take=3), Piece(part=1, skip=0, take=2)]
+    """
     end = offset + limit
     while offset < end:
         part, skip = divmod(offset, size)
         take = min(size - skip, end - offset)
-        yield part, skip, take
+        yield Piece(part, skip, take)
         offset += take
 
 
-def read_piece(bucket: Bucket, record: Record, part: int, skip: int, take: int) -> bytes:
-    if not take:
+def read_piece(bucket: Bucket, record: Record, piece: Piece) -> bytes:
+    """A piece of a stored result, as NDJSON."""
+    if not piece.take:
         return b""
-    lines = record.result.get("lines")
+    inline = record.result.get("lines")
     try:
-        with io.BytesIO(lines.encode()) if lines else bucket.open(f"{record.files}/{part_name(part)}") as file:
-            return file.read() if take == record.result["part_size"] else b"".join(islice(file, skip, skip + take))
+        file = io.BytesIO(inline.encode()) if inline else bucket.open(f"{record.files}/{part_name(piece.part)}")
     except FileNotFoundError:
-        raise NotFound(f"The {record.kind[:-1]} has been deleted.") from None
+        raise NotFound(f"{record.url} has been deleted.") from None
+    with file:
+        if piece.take == record.result["part_size"]:
+            return file.read()
+        return b"".join(islice(file, piece.skip, piece.skip + piece.take))

@@ -1,14 +1,15 @@
 """Work in progress on this machine, which may be lost. Each process has its own folder, and holds a lock in it."""
 
 import atexit
-import fcntl
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+
+from patternwell.store.locks import file_lock
 
 #: A new folder is left alone for this long, as its owner may not have locked it yet.
 _GRACE_SECONDS = 5
@@ -28,21 +29,24 @@ class Scratch:
 
     @cached_property
     def _own(self) -> Path:
-        """Made on first use, so that a server can start on a full disk and delete things."""
-        (folder := self._root / secrets.token_hex(8)).mkdir(parents=True)
-        lock = (folder / "lock").open("wb")
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        """This process's folder. It is made on first use, so that a server can start on a full disk and delete things."""
+        folder = self._root / secrets.token_hex(8)
+        folder.mkdir(parents=True)
+        lock = ExitStack()
+        lock.enter_context(file_lock(folder / "lock"))
         atexit.register(lock.close)
         atexit.register(discard, folder)
         return folder
 
-    def name(self, fixed: str = "") -> str:
+    def path(self, name: str = "") -> str:
         """A path for a file or a folder: a new one, unless it is given a name."""
-        return f"{self._own}/{fixed or secrets.token_hex(8)}"
+        return f"{self._own}/{name or secrets.token_hex(8)}"
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
-        (folder := Path(self.name())).mkdir()
+        """A new folder, which is deleted at the end of the `with` block."""
+        folder = Path(self.path())
+        folder.mkdir()
         try:
             yield folder
         finally:
@@ -51,14 +55,12 @@ class Scratch:
     def keep_reserve(self) -> None:
         """Set a little room aside, if there is plenty. On a full disk it lets a job's failure be recorded."""
         with suppress(OSError):
-            if (
-                not (reserve := Path(self.name("reserve"))).exists()
-                and shutil.disk_usage(self._own).free > 8 * _RESERVE_BYTES
-            ):
+            reserve = Path(self.path("reserve"))
+            if not reserve.exists() and shutil.disk_usage(self._own).free > 8 * _RESERVE_BYTES:
                 reserve.write_bytes(secrets.token_bytes(_RESERVE_BYTES))
 
     def spend_reserve(self) -> None:
-        discard(Path(self.name("reserve")))
+        discard(Path(self.path("reserve")))
 
     def sweep(self) -> None:
         """Remove what dead processes have left."""
@@ -69,9 +71,9 @@ class Scratch:
 
 
 def _in_use(folder: Path) -> bool:
+    """Whether a living process holds the folder's lock."""
     try:
-        with (folder / "lock").open("r+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with file_lock(folder / "lock", wait=False):
+            return False
     except OSError as error:
         return isinstance(error, BlockingIOError)
-    return False

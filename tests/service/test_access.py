@@ -2,7 +2,6 @@ import io
 import json
 import subprocess
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import yaml
 from fastapi.testclient import TestClient
 
 from app.http.api import create_app
-from patternwell.store.records import Kind
+from patternwell.store.kinds import KINDS
 from tests.service.conftest import FILE
 from tests.service.server import COMMAND, Server, environment, problem
 from workers.queue import RUN_CALL, make_celery
@@ -70,7 +69,7 @@ def test_a_read_only_key_changes_nothing_and_the_log_has_ids_but_no_keys(tmp_pat
         del server.http.headers["X-Request-Id"]
         fit = f"/v1/fits/{server.create('fits', dataset=dataset, n_lambdas=2)['id']}"
         server.http.headers["Authorization"], before = f"Bearer {reader}", server.stored()
-        for method, url in [("POST", f"/v1/{kind}") for kind in get_args(Kind)] + [
+        for method, url in [("POST", f"/v1/{kind}") for kind in KINDS] + [
             ("POST", f"{fit}/cancel"),
             ("DELETE", fit),
         ]:
@@ -97,7 +96,7 @@ def test_embedded_redis_is_reached_only_by_its_owner(server):
 
 @pytest.mark.parametrize("id", ["..", "%2e%2e%2fFORMAT", "a%00", "A" * 24, "0" * 24 + "%0a"])
 def test_nothing_but_an_id_reaches_the_store(server, id):
-    for kind in get_args(Kind):
+    for kind in KINDS:
         assert server.http.delete(f"/v1/{kind}/{id}").status_code == 404
 
 

@@ -91,8 +91,8 @@ def test_a_job_that_kills_its_worker_every_time_is_given_up(fragile):
 def test_while_redis_is_away_the_answer_is_503_and_results_stay_readable(fragile, how):
     dataset = fragile.upload(FILE)
     sample, before = fragile.create("samples", dataset=dataset), fragile.stored()
-    [redis], keeper = fragile.children("-server"), psutil.Process(fragile.process.pid)
-    keeper.suspend()
+    [redis], parent = fragile.children("-server"), psutil.Process(fragile.process.pid)
+    parent.suspend()
     redis.send_signal(how)
     try:
         asks = [("POST", "/v1/samples"), ("GET", f"/v1/streams/{sample['stream']}/patterns"), ("GET", "/readyz")]
@@ -105,7 +105,7 @@ def test_while_redis_is_away_the_answer_is_503_and_results_stay_readable(fragile
     finally:
         with suppress(psutil.NoSuchProcess):
             redis.resume()
-        keeper.resume()
+        parent.resume()
     eventually(lambda: fragile.answer("/readyz"))
     assert fragile.create("samples", dataset=dataset)["status"] == "succeeded"
 

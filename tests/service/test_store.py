@@ -49,7 +49,7 @@ def test_a_write_does_not_bring_back_what_was_deleted(blobs):
     blobs.bucket.put("a/b", b"1")
     seen = blobs.bucket.get("a/b")
     blobs.bucket.delete("a/b")
-    assert not blobs.bucket.swap("a/b", b"2", seen)
+    assert not blobs.bucket.put_if_unchanged("a/b", b"2", seen)
     assert (blobs.bucket.get("a/b"), blobs.bucket.list("a")) == (None, {})
 
 

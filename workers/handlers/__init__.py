@@ -1,27 +1,13 @@
-"""What a runner can be asked to do. A job's handler is named after its kind; the others answer calls."""
+"""What a runner can be asked to do. Each module here registers its handlers with `@runs` or `@answers`."""
 
-from collections.abc import Callable
-from typing import Any
+from importlib import import_module
+from pkgutil import iter_modules
 
-from workers.handlers import collections, datasets, fits, folds, samples
-from workers.handlers.context import Context
+from workers.handlers.registry import HANDLERS, Handler
 
-HANDLERS: dict[str, Callable[[Context, dict[str, Any]], dict[str, Any]]] = {
-    "datasets": datasets.read_upload,
-    "items": datasets.list_items,
-    "measures": datasets.measure_patterns,
-    "rows": datasets.list_rows,
-    "samples": samples.draw_sample,
-    "parts": samples.draw_parts,
-    "streams": samples.open_stream,
-    "piece": samples.write_piece,
-    "parquet": samples.join_parquet,
-    "collections": collections.make_collection,
-    "codes": collections.list_codes,
-    "features": collections.write_features,
-    "outliers": collections.score_outliers,
-    "fits": fits.fit_path,
-    "coefficients": fits.trace_coefficients,
-    "folds": folds.validate_folds,
-    "predict": fits.predict,
-}
+
+def all_handlers() -> dict[str, Handler]:
+    """Every handler, by the name of its kind of job or of its call."""
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    return HANDLERS

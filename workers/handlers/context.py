@@ -3,65 +3,75 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import orjson
 from redis import RedisError
 
 from patternwell.data import limits
 from patternwell.errors import NotFound
-from patternwell.store.board import Role
+from patternwell.store.helper_results import HelperResults
 from patternwell.store.jobs import Jobs
 from patternwell.store.records import Run
-from patternwell.store.shares import Shares
-from workers.handlers.shelf import Shelf
-from workers.queue import BODY
+from patternwell.store.task_state import Role
+from workers.calls import ANSWER_FILE, Call
+from workers.handlers.runner_cache import RunnerCache
+from workers.messages import Invitation, Progress, Reply, Task
 from workers.settings import Settings
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     settings: Settings
     jobs: Jobs
-    shelf: Shelf
-    folder: Path  # for the files of the result
-    owner: list[Any] | None  # the run of the job that this is, or helps
-    say: Callable[..., None]
+    cache: RunnerCache
+    task: Task
+    folder: Path  # a job's files here are stored with its result; a call's are scratch
+    reply: Callable[[Reply], None]
 
     @property
     def run(self) -> Run:
-        return Run(*self.owner or ())
+        """The run of the job that this task is, or helps with."""
+        assert self.task.run, "a call from the API belongs to no job"
+        return self.task.run
 
     @property
-    def shares(self) -> Shares:
-        return Shares(self.jobs.board, self.run.name)
+    def helper_results(self) -> HelperResults:
+        return HelperResults(self.jobs.tasks.redis, self.run.name)
 
     @property
     def max_file_bytes(self) -> int:
         """Decompressed, a file may be twice the size of the largest upload."""
         return min(2 * self.settings.max_upload_mb * 2**20, limits.MAX_BYTES)
 
-    def report(self, progress: float, **fields: Any) -> None:
-        self.say(progress={"progress": progress, **fields})
+    @property
+    def answer_path(self) -> Path:
+        return self.folder / ANSWER_FILE
 
-    def workers(self, role: Role) -> int:
+    def answer(self, body: object) -> None:
+        """Answer a call with these bytes, or with this value as JSON."""
+        self.answer_path.write_bytes(body if isinstance(body, bytes) else orjson.dumps(body))
+
+    def report(self, progress: float, **details: object) -> None:
+        """Tell those who follow the job how far it is, from 0 to 1."""
+        self.reply(Progress(progress, details))
+
+    def ready_workers(self, role: Role) -> int:
+        """How many workers have a role; none while Redis is away."""
         with suppress(RedisError):
-            return self.jobs.board.ready_workers(role)
+            return self.jobs.tasks.ready_workers(role)
         return 0
 
-    def invite(self, handler: str, arguments: dict[str, Any]) -> str:
-        """Ask another worker to help with this job. Returns the name of the call, which may never run."""
+    def invite(self, call: Call) -> str:
+        """Ask another worker to help with this job. Returns the name of the call's task, which may never run."""
         name = secrets.token_hex(12)
-        self.say(invite={"name": name, "handler": handler, "arguments": arguments})
+        self.reply(Invitation(name, call.name, call.model_dump()))
         return name
 
     def fetch(self, key: str, to: Path) -> Path:
+        """An object of the blob store as a local file, which is copied `to` a path only if it must be."""
         try:
             return self.jobs.blobs.bucket.fetch(key, to)
         except FileNotFoundError:
             raise NotFound("The request's file has been deleted.") from None
-
-    def answer(self, body: Any) -> dict[str, Any]:
-        """End a call with these bytes, or this value as JSON."""
-        (self.folder / BODY).write_bytes(body if isinstance(body, bytes) else orjson.dumps(body))
-        return {}

@@ -1,7 +1,5 @@
 """Reading uploads, and looking into datasets."""
 
-from typing import Any
-
 import numpy as np
 import orjson
 
@@ -9,61 +7,72 @@ from patternwell.data import archive
 from patternwell.data.dataset import Dataset
 from patternwell.data.reading import read
 from patternwell.patterns.measures import measure
+from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import ReadSpec, unlike_columns
 from patternwell.store.copies import DATASET_FILE
+from patternwell.store.kinds import DATASETS
 from patternwell.store.records import Run
+from workers.calls import ListItems, ListRows, MeasurePatterns
 from workers.handlers.context import Context
+from workers.handlers.registry import answers, runs
 
 
-def read_upload(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    archive.save(dataset := _read(context, context.run, job), context.folder / DATASET_FILE)
+@runs(DATASETS)
+def read_upload(context: Context, spec: ReadSpec) -> JsonObject:
+    dataset = _read(context, context.run, spec)
+    archive.save(dataset, context.folder / DATASET_FILE)
     return dataset.info.model_dump()
 
 
-def encoded_like(context: Context, id: str, model: Dataset) -> Dataset:
-    """A table that was given other types or bins than `model` is read again from its upload."""
-    if not unlike_columns(model.info, (dataset := context.shelf.dataset(id)).info):
+@answers(ListItems)
+def list_items(context: Context, call: ListItems) -> None:
+    dataset = context.cache.dataset(call.dataset)
+    by_falling_support = np.argsort(-dataset.supports, kind="stable")
+    page = by_falling_support[call.offset : call.offset + call.limit]
+    items = [{"item": dataset.items[number], "support": int(dataset.supports[number])} for number in page]
+    context.answer({"items": items})
+
+
+@answers(MeasurePatterns)
+def measure_patterns(context: Context, call: MeasurePatterns) -> None:
+    patterns = orjson.loads(context.fetch(call.patterns_key, context.folder / "patterns").read_bytes())
+    table = measure(context.cache.dataset(call.dataset), patterns)
+    context.answer({"patterns": orjson.Fragment(table.write_json())})
+
+
+@answers(ListRows)
+def list_rows(context: Context, call: ListRows) -> None:
+    dataset = context.cache.dataset(call.dataset)
+    matching = dataset.rows_containing(call.items)
+    page = matching[call.offset : call.offset + call.limit].tolist()
+    rows = [{"row": row, "items": dataset.row(row), "target": _target_of(dataset, row)} for row in page]
+    context.answer({"rows": rows, "total": len(matching)})
+
+
+def encoded_like(context: Context, id: str, like: Dataset) -> Dataset:
+    """A stored dataset with the types and bins of `like`. If it has others, it is read again from its upload."""
+    dataset = context.cache.dataset(id)
+    if not unlike_columns(like.info, dataset.info):
         return dataset
-    record = context.jobs.succeeded("datasets", id)
-    return _read(context, record.job, record.spec, model)
+    record = context.jobs.succeeded(DATASETS.name, id)
+    return _read(context, record.this_run, ReadSpec.from_stored(record.spec), like)
 
 
-def _read(context: Context, run: Run, spec: dict[str, Any], like: Dataset | None = None) -> Dataset:
-    file, labels = (f"{run.folder}/{part}" for part in ("file", "labels"))
+def _read(context: Context, run: Run, spec: ReadSpec, like: Dataset | None = None) -> Dataset:
+    """Read the upload that came with a dataset's run."""
+    labels_key = f"{run.folder}/labels"
     with context.jobs.blobs.scratch.folder() as folder:
-        return read(
-            context.fetch(file, folder / "file"),
-            labels=context.fetch(labels, folder / "labels") if context.jobs.blobs.bucket.exists(labels) else None,
-            like=like,
-            max_bytes=context.max_file_bytes,
-            **ReadSpec.pick(spec),
-        )
+        file = context.fetch(f"{run.folder}/file", folder / "file")
+        labels = context.fetch(labels_key, folder / "labels") if context.jobs.blobs.bucket.exists(labels_key) else None
+        return read(file, labels=labels, like=like, max_bytes=context.max_file_bytes, **spec.model_dump())
 
 
-def list_items(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    dataset = context.shelf.dataset(call["dataset"])
-    page = np.argsort(-dataset.supports, kind="stable")[call["offset"] :][: call["limit"]]
-    return context.answer(
-        [{"item": dataset.items[number], "support": int(dataset.supports[number])} for number in page]
-    )
-
-
-def measure_patterns(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    patterns = orjson.loads(context.fetch(call["patterns"], context.folder / "patterns").read_bytes())
-    table = measure(context.shelf.dataset(call["dataset"]), patterns)
-    return context.answer(b'{"patterns":%b}' % table.write_json().encode())
-
-
-def list_rows(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    dataset = context.shelf.dataset(call["dataset"])
-    holders = dataset.rows_containing(call["item"])
-
-    def target_of(row: int) -> float | str | None:
-        if not (target := dataset.target):
-            return None
-        code = target.codes[row]
-        return target.labels[code] if target.info.classes or not target.numeric else float(target.levels[code])
-
-    page = holders[call["offset"] :][: call["limit"]].tolist()
-    rows = [{"row": row, "items": dataset.row(row), "target": target_of(row)} for row in page]
-    return context.answer({"rows": rows, "total": len(holders)})
+def _target_of(dataset: Dataset, row: int) -> float | str | None:
+    """A row's class as text, or its measurement as a number."""
+    target = dataset.target
+    if not target:
+        return None
+    code = target.codes[row]
+    if target.numeric and not target.info.classes:
+        return float(target.levels[code])
+    return target.labels[code]

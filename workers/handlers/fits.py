@@ -1,24 +1,27 @@
 """Fitting paths, and predicting from their models."""
 
 from itertools import islice
-from typing import Any
+from typing import BinaryIO
 
 import orjson
 
 from patternwell.models.fitting import Fit
 from patternwell.models.model import Model
+from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import FitSpec
 from patternwell.store import fit_files
+from patternwell.store.kinds import FITS, FitJob
+from workers.calls import Predict, TraceCoefficients
 from workers.handlers.context import Context
-from workers.handlers.folds import share_folds
-from workers.queue import BODY
+from workers.handlers.folds import delegate_folds
+from workers.handlers.registry import answers, runs
 
 
-def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    spec = FitSpec.parse(FitSpec.pick(job))
+@runs(FITS)
+def fit_path(context: Context, job: FitJob) -> JsonObject:
     max_bytes = context.settings.job_memory_mb * 2**20 // 3
-    fit = Fit(context.shelf.dataset(job["dataset"]), spec, max_bytes)
-    share_folds(context, fit, job, max_bytes)
+    fit = Fit(context.cache.dataset(job.dataset), FitSpec.taken_from(job), max_bytes)
+    delegate_folds(context, fit, job, max_bytes)
     (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
     with (
         (context.folder / fit_files.MODELS).open("wb") as models,
@@ -26,42 +29,54 @@ def fit_path(context: Context, job: dict[str, Any]) -> dict[str, Any]:
     ):
         for k, point in enumerate(fit.steps()):
             progress = (k + 1) / len(fit.lambdas)
-            so_far = {"progress": progress, "lambda_max": fit.lambda_max, "empty_model": fit.empty_model}
-            for file, entry in (
-                (models, fit.own_fields(k)),
-                (points, so_far | {"diagnostics": fit.diagnostics, "point": point}),
-            ):
-                file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
-                file.flush()
+            so_far = {
+                "progress": progress,
+                "lambda_max": fit.lambda_max,
+                "empty_model": fit.empty_model,
+                "diagnostics": fit.diagnostics,
+                "point": point,
+            }
+            _append_line(models, fit.own_fields(k))
+            _append_line(points, so_far)
             context.report(progress, index=k, **point)
-    return fit_files.summary(context.folder, spec.max_terms)
+    return fit_files.summary(context.folder, job.max_terms)
 
 
-def trace_coefficients(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    """A model is written before its point, so the last one of a fit that was cut short may not count."""
-    points, models = (
-        context.fetch(f"{call['files']}/{name}", context.folder / name) for name in (fit_files.POINTS, fit_files.MODELS)
-    )
-    length, places, terms = points.read_bytes().count(b"\n"), dict[bytes, int](), []
+@answers(TraceCoefficients)
+def trace_coefficients(context: Context, call: TraceCoefficients) -> None:
+    """A page of the terms, in the order in which they enter the path, each with its coefficient at every point."""
+    points = context.fetch(f"{call.files}/{fit_files.POINTS}", context.folder / fit_files.POINTS)
+    models = context.fetch(f"{call.files}/{fit_files.MODELS}", context.folder / fit_files.MODELS)
+    n_points = points.read_bytes().count(b"\n")  # a fit that was cut short may have one model more, which is void
+    rank_of_term: dict[bytes, int] = {}
+    traces: dict[int, JsonObject] = {}
     with models.open("rb") as lines:
-        for k, line in enumerate(islice(lines, length)):
+        for k, line in enumerate(islice(lines, n_points)):
             for term in orjson.loads(line)["terms"]:
-                weight, known = term.pop("coefficient"), len(places)
-                at = places.setdefault(orjson.dumps(term), known) - call["offset"]
-                if 0 <= at < call["limit"]:
-                    if len(places) > known:
-                        terms.append({"text": term["text"], "coefficients": [0.0] * length})
-                    terms[at]["coefficients"][k] = weight
-    return context.answer({"terms": terms, "total": len(places)})
+                coefficient = term.pop("coefficient")
+                rank = rank_of_term.setdefault(orjson.dumps(term), len(rank_of_term))
+                if call.offset <= rank < call.offset + call.limit:
+                    if rank not in traces:
+                        traces[rank] = {"text": term["text"], "coefficients": [0.0] * n_points}
+                    traces[rank]["coefficients"][k] = coefficient
+    context.answer({"terms": list(traces.values()), "total": len(rank_of_term)})
 
 
-def predict(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    model = Model.load(fit_files.model_document(context.jobs.blobs.bucket, call["files"], call["model"]))
-    rows = context.fetch(call["rows"], context.folder / "rows")
-    shown = [orjson.Fragment(orjson.dumps(term)) for term in model.terms] if call["terms"] else None
-    with (context.folder / BODY).open("wb") as body:
-        body.write(b'{"predictions":[')
-        for row, prediction in enumerate(model.predictions(rows, shown, context.max_file_bytes)):
-            body.write(b"," * (row > 0) + orjson.dumps(prediction))
-        body.write(b"]}")
-    return {}
+@answers(Predict)
+def predict(context: Context, call: Predict) -> None:
+    model = Model.load(fit_files.model_document(context.jobs.blobs.bucket, call.files, call.model))
+    rows = context.fetch(call.rows_key, context.folder / "rows")
+    terms_as_json = [orjson.Fragment(orjson.dumps(term)) for term in model.terms] if call.with_terms else None
+    with context.answer_path.open("wb") as answer:
+        answer.write(b'{"predictions":[')
+        separator = b""
+        for prediction in model.predictions(rows, terms_as_json, context.max_file_bytes):
+            answer.write(separator + orjson.dumps(prediction))
+            separator = b","
+        answer.write(b"]}")
+
+
+def _append_line(file: BinaryIO, entry: object) -> None:
+    """The line is flushed, so that it outlasts a runner that is killed."""
+    file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+    file.flush()

@@ -1,58 +1,76 @@
-"""Sharing a fit's validation folds out to idle workers. The result has the same bits whoever computes them."""
+"""Handing a fit's validation folds to idle workers. The result has the same bits whoever computes them."""
 
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
-from typing import Any
 
+import orjson
 from redis import RedisError
 
 from patternwell.models.fitting import Fit, folds_of
 from patternwell.models.validation import Tally
 from patternwell.specs.fits import FitSpec
+from patternwell.store.kinds import FitJob
+from workers.calls import ValidateFolds
 from workers.handlers.context import Context
+from workers.handlers.registry import answers
 
 #: A helper starts from the first λ, so one that comes later than this would only be waited for.
 _JOIN_SECONDS = 1
 
 
-def share_folds(context: Context, fit: Fit, job: dict[str, Any], max_bytes: int) -> None:
-    """The path on all rows and the folds are dealt out in turn. This worker has the first, and so the path."""
-    team = 1 + min(context.workers("idle"), len(fit.tallies))
-    for member in range(1, team):
-        folds = list(range(member - 1, len(fit.tallies), team))
-        helper = context.invite("folds", {"spec": job, "lambdas": fit.lambdas, "folds": folds, "max_bytes": max_bytes})
+def delegate_folds(context: Context, fit: Fit, job: FitJob, max_bytes: int) -> None:
+    """Deal the path on all rows, and then the folds, to this worker and the idle ones in turn."""
+    n_folds = len(fit.tallies)
+    n_helpers = min(context.ready_workers("idle"), n_folds)
+    for first_fold in range(n_helpers):
+        folds = list(range(first_fold, n_folds, n_helpers + 1))
+        helper = context.invite(ValidateFolds(job=job, lambdas=fit.lambdas, folds=folds, max_bytes=max_bytes))
+        join_by = time.monotonic() + _JOIN_SECONDS
         for fold in folds:
-            fit.tallies[fold] = _helped(context, helper, fold, fit.tallies[fold], time.monotonic() + _JOIN_SECONDS)
+            fit.tallies[fold] = _tallies_with_help(context, helper, fold, fit.tallies[fold], join_by)
 
 
-def validate_folds(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    spec = FitSpec.parse(FitSpec.pick(call["spec"]))
-    folds = folds_of(context.shelf.dataset(call["spec"]["dataset"]), spec, call["max_bytes"])
-    for k, tallies in enumerate(zip(*(folds[fold].tallies(call["lambdas"]) for fold in call["folds"]), strict=True)):
-        for fold, tally in zip(call["folds"], tallies, strict=True):
-            context.shares.put(f"fold {fold} {k}", list(tally))
-    return {}
+@answers(ValidateFolds)
+def validate_folds(context: Context, call: ValidateFolds) -> None:
+    """Help with another worker's fit. All the given folds advance together, one λ at a time."""
+    folds = folds_of(context.cache.dataset(call.job.dataset), FitSpec.taken_from(call.job), call.max_bytes)
+    tallies_by_fold = [folds[fold].tallies(call.lambdas) for fold in call.folds]
+    for k, tallies in enumerate(zip(*tallies_by_fold, strict=True)):
+        for fold, tally in zip(call.folds, tallies, strict=True):
+            context.helper_results.put(_result_name(fold, k), orjson.dumps(list(tally)))
 
 
-def _helped(context: Context, helper: str, fold: int, own: Iterator[Tally], join_by: float) -> Iterator[Tally]:
-    """The helper's tallies while it is at work. Before and after that, this worker's, which first catch up."""
-    computed = 0
+def _tallies_with_help(
+    context: Context, helper: str, fold: int, own_tallies: Iterator[Tally], join_by: float
+) -> Iterator[Tally]:
+    """A fold's tallies: the helper's while it is at work, and otherwise this worker's, which first catch up."""
+    n_computed_here = 0
     for k in count():
-        if tally := _wait_for(context, helper, f"fold {fold} {k}", join_by):
-            yield Tally(*tally)
-        else:
-            yield next(islice(own, k - computed, None))
-            computed = k + 1
+        tally = _wait_for_tally(context, helper, _result_name(fold, k), join_by)
+        if tally is None:
+            tally = next(islice(own_tallies, k - n_computed_here, None))
+            n_computed_here = k + 1
+        yield tally
 
 
-def _wait_for(context: Context, helper: str, share: str, join_by: float) -> list[Any] | None:
-    board, pause = context.jobs.board, 0.0002
+def _wait_for_tally(context: Context, helper: str, name: str, join_by: float) -> Tally | None:
+    """None if the helper is not at work. After `join_by`, such a helper's call is withdrawn."""
+    tasks = context.jobs.tasks
+    results = context.helper_results
+    pause = 0.0002
     with suppress(RedisError):
-        while not (tally := context.shares.get(share)) and board.held(helper):
-            time.sleep(pause := min(1.3 * pause, 0.05))
-        if not (tally := tally or context.shares.get(share)) and time.monotonic() > join_by:
-            board.withdraw(helper)
-        return tally
+        while not (stored := results.get(name)) and tasks.is_held(helper):
+            pause = min(1.3 * pause, 0.05)
+            time.sleep(pause)
+        stored = stored or results.get(name)  # the helper may have stored it just before it ended
+        if stored:
+            return Tally(*orjson.loads(stored))
+        if time.monotonic() > join_by:
+            tasks.withdraw(helper)
     return None
+
+
+def _result_name(fold: int, k: int) -> str:
+    return f"fold {fold} {k}"

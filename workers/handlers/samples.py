@@ -1,104 +1,124 @@
-"""Drawing samples, and ranges of streams."""
+"""Drawing samples, with other workers' help if they are large, and reading stored ones."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
 
 from patternwell.patterns import output
 from patternwell.patterns.measures import with_conditions
+from patternwell.patterns.patterns import Patterns
 from patternwell.sampling.sampler import Sampler
+from patternwell.specs.base import JsonObject
 from patternwell.store import parts
+from patternwell.store.kinds import SAMPLES, STREAMS, SampleJob, StreamJob
+from workers.calls import ConvertSamplePiece, DrawParts
 from workers.handlers.context import Context
-from workers.handlers.tables import stored_table
-from workers.queue import BODY
+from workers.handlers.registry import answers, runs
+from workers.handlers.streams import checked_sampler, draw_range, stream_fields
 
 
-def open_stream(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    """One draw shows that the stream has patterns, and leaves its first plan in the cache."""
-    (sampler := context.shelf.sampler(job)).draw(1, seed=job["seed"])
-    return _stream_fields(sampler, job)
+class _DrawnPart(NamedTuple):
+    lines: bytes
+    steps: int
 
 
-def draw_sample(context: Context, job: dict[str, Any]) -> dict[str, Any]:
-    sampler = context.shelf.sampler(job)
-    built, size = sampler.plans_built, parts.part_size(sampler.dataset.info)
-    result = {"n": job["n"], "stream": parts.stream_id(job), "part_size": size}
-    if job["n"] > size:
-        steps = _draw_with_help(context, job, -(-job["n"] // size))
+@runs(SAMPLES)
+def draw_sample(context: Context, job: SampleJob) -> JsonObject:
+    assert job.n, "a stored spec is resolved"
+    sampler = checked_sampler(context, job, context.task.replay)
+    plans_before = sampler.plans_built
+    part_size = parts.part_size(sampler.dataset.info)
+    result: JsonObject = {"n": job.n, "stream": STREAMS.id_of(StreamJob.taken_from(job)), "part_size": part_size}
+    if job.n > part_size:
+        steps = _draw_with_help(context, sampler, job, n_parts=math.ceil(job.n / part_size))
     else:
         lines, steps = _draw_part(sampler, job, 0)
         if len(lines) <= parts.MAX_INLINE_BYTES:
             result["lines"] = lines.decode()
         else:
             (context.folder / parts.part_name(0)).write_bytes(lines)
-    diagnostics = {"steps_per_pattern": steps / job["n"], "weights_cached": sampler.plans_built == built}
-    return result | _stream_fields(sampler, job) | {"diagnostics": diagnostics}
+    diagnostics = {"steps_per_pattern": steps / job.n, "weights_cached": sampler.plans_built == plans_before}
+    return result | stream_fields(sampler, job) | {"diagnostics": diagnostics}
 
 
-def draw_parts(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    """A helper's share of a sample: one part after another, as long as there are any."""
-    for part in _unclaimed(context, call["n_parts"]):
-        _store_part(context, call["spec"], part)
-    return {}
+@answers(DrawParts)
+def draw_parts(context: Context, call: DrawParts) -> None:
+    """Help with another worker's sample: draw one part after another, as long as there are any."""
+    for part in _claim_parts(context, call.n_parts):
+        _store_part(context, checked_sampler(context, call.job, context.task.replay), call.job, part)
 
 
-def write_piece(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    """A piece of a stream, drawn again, or of a stored result."""
-    part, skip, take = call["piece"]
-    if call["kind"] == "samples":
-        sample = context.jobs.succeeded("samples", call["id"])
-        lines = parts.read_piece(context.jobs.blobs.bucket, sample, part, skip, take)
-        table = output.from_ndjson(
-            lines, info := context.jobs.dataset_info(sample.spec["dataset"]), sample.spec["normaliser"]
-        )
-        if info.columns and call["format"] == "parquet":
-            table = with_conditions(table, context.shelf.dataset(sample.spec["dataset"]))
-    elif call["kind"] != "streams":
-        stored = stored_table(context, str(context.jobs.succeeded(call["kind"], call["id"]).files))
-        table = stored.slice(part * call["size"] + skip, take).collect()
-    else:
-        spec = context.jobs.stream_spec(call["id"])
-        table = context.shelf.sampler(spec).draw(take, seed=spec["seed"], offset=part * call["size"] + skip).table()
-    return context.answer(output.as_bytes(table, call["format"], call["first"]))
+@answers(ConvertSamplePiece)
+def convert_sample_piece(context: Context, call: ConvertSamplePiece) -> None:
+    record = context.jobs.succeeded(SAMPLES.name, call.id)
+    job = SampleJob.from_stored(record.spec)
+    info = context.jobs.dataset_info(job.dataset)
+    table = output.from_ndjson(parts.read_piece(context.jobs.blobs.bucket, record, call.piece), info, job.normaliser)
+    if info.columns and call.format == "parquet":
+        table = with_conditions(table, context.cache.dataset(job.dataset))
+    context.answer(output.as_bytes(table, call.format, call.is_first))
 
 
-def join_parquet(context: Context, call: dict[str, Any]) -> dict[str, Any]:
-    pieces = [context.fetch(key, context.folder / str(at)) for at, key in enumerate(call["pieces"])]
-    output.join_parquet(pieces, context.folder / BODY)
-    return {}
+def stored_sample(context: Context, id: str) -> Patterns:
+    """A sample's patterns as they were stored, with the constraints that they were drawn under. Nothing is drawn."""
+    record = context.jobs.succeeded(SAMPLES.name, id, "sample")
+    job = SampleJob.from_stored(record.spec)
+    dataset = context.cache.dataset(job.dataset)
+    numbered = pl.List(pl.Enum(dataset.items))  # an item's code in this type is its number
+    lengths = []
+    numbers = []
+    for piece in parts.pieces(0, record.result["n"], record.result["part_size"]):
+        lines = parts.read_piece(context.jobs.blobs.bucket, record, piece)
+        patterns = pl.read_ndjson(lines, schema={"items": pl.List(pl.String)})["items"].cast(numbered)
+        lengths.append(patterns.list.len().to_numpy())
+        numbers.append(patterns.explode().to_physical().to_numpy())
+    indptr = np.cumulative_sum(np.concatenate(lengths), dtype=np.int64, include_initial=True)
+    items = np.concatenate(numbers).astype(np.int32)
+    return Patterns(dataset, indptr, items, seed=job.seed, constraints=job.common_constraints())
 
 
-def _stream_fields(sampler: Sampler, spec: dict[str, Any]) -> dict[str, Any]:
-    return {"seed": spec["seed"], "normaliser": sampler.normaliser() if spec["normaliser"] else None}
+def _draw_with_help(context: Context, sampler: Sampler, job: SampleJob, n_parts: int) -> int:
+    """Store all parts, and return the steps that they took.
 
-
-def _draw_with_help(context: Context, spec: dict[str, Any], n_parts: int) -> int:
-    """Parts that helpers have not finished by the end are drawn here too. Both write the same bytes."""
-    for _ in range(min(context.workers("long"), n_parts) - 1):
-        context.invite("parts", {"spec": spec, "n_parts": n_parts})
+    A part that a helper has not finished by the end is drawn here too. Both workers write the same bytes.
+    """
+    n_helpers = min(context.ready_workers("long"), n_parts) - 1
+    for _ in range(n_helpers):
+        context.invite(DrawParts(job=job, n_parts=n_parts))
     steps: dict[int, int] = {}
-    for part in _unclaimed(context, n_parts):
+    for part in _claim_parts(context, n_parts):
         if part not in steps:  # a Redis that was wiped counts from 0 again
             context.report(part / n_parts)
-            steps[part] = _store_part(context, spec, part)
-    for part in sorted(set(range(n_parts)) - steps.keys()):
-        helped = context.shares.get(f"part {part}")
-        steps[part] = _store_part(context, spec, part) if helped is None else helped
+            steps[part] = _store_part(context, sampler, job, part)
+    for part in range(n_parts):
+        if part not in steps:
+            helpers_steps = context.helper_results.get(f"part {part}")
+            steps[part] = int(helpers_steps) if helpers_steps else _store_part(context, sampler, job, part)
     return sum(steps.values())
 
 
-def _unclaimed(context: Context, n_parts: int) -> Iterator[int]:
-    while (part := context.shares.next_number()) is not None and part < n_parts:
+def _claim_parts(context: Context, n_parts: int) -> Iterator[int]:
+    """The parts that no other worker has begun, each claimed as it is asked for."""
+    while True:
+        part = context.helper_results.next_number()
+        if part is None or part >= n_parts:
+            return
         yield part
 
 
-def _store_part(context: Context, spec: dict[str, Any], part: int) -> int:
-    lines, steps = _draw_part(context.shelf.sampler(spec), spec, part)
+def _store_part(context: Context, sampler: Sampler, job: SampleJob, part: int) -> int:
+    lines, steps = _draw_part(sampler, job, part)
     context.jobs.blobs.bucket.put(f"{context.run.folder}/{parts.part_name(part)}", lines)
-    context.shares.put(f"part {part}", steps)  # for the job's owner, and for its next attempt
+    context.helper_results.put(f"part {part}", b"%d" % steps)  # for the job's owner, and for its next attempt
     return steps
 
 
-def _draw_part(sampler: Sampler, spec: dict[str, Any], part: int) -> tuple[bytes, int]:
-    size = parts.part_size(sampler.dataset.info)
-    patterns = sampler.draw(min(size, spec["n"] - part * size), seed=spec["seed"], offset=part * size)
-    return output.as_bytes(patterns.table(), "ndjson"), patterns.steps
+def _draw_part(sampler: Sampler, job: SampleJob, part: int) -> _DrawnPart:
+    assert job.n, "a stored spec is resolved"
+    part_size = parts.part_size(sampler.dataset.info)
+    offset = part * part_size
+    patterns = draw_range(sampler, job, offset=offset, n=min(part_size, job.n - offset))
+    return _DrawnPart(output.as_bytes(patterns.table(), "ndjson"), patterns.steps)

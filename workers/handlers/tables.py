@@ -1,22 +1,38 @@
 """Results that are tables. NDJSON parts let the API send pages by itself, and other formats are made from Arrow."""
 
-from typing import Any
-
 import polars as pl
 
 from patternwell.patterns import output
+from patternwell.specs.base import JsonObject
 from patternwell.store import parts
+from workers.calls import ConvertTablePiece, JoinParquet
 from workers.handlers.context import Context
+from workers.handlers.registry import answers
 
-_TABLE, _PART_SIZE = "table.arrow", 2**15
+_TABLE_FILE = "table.arrow"
+_PART_SIZE = 2**15
 
 
-def store_table(context: Context, table: pl.DataFrame) -> dict[str, Any]:
-    table.write_ipc(context.folder / _TABLE)
+def store_table(context: Context, table: pl.DataFrame) -> JsonObject:
+    """Write a job's table, and return the fields of the result that its pages and downloads need."""
+    table.write_ipc(context.folder / _TABLE_FILE)
     for part, rows in enumerate(table.iter_slices(_PART_SIZE)):
         (context.folder / parts.part_name(part)).write_bytes(output.as_bytes(rows, "ndjson"))
     return {"n": len(table), "part_size": _PART_SIZE}
 
 
 def stored_table(context: Context, files: str) -> pl.LazyFrame:
-    return pl.scan_ipc(context.fetch(f"{files}/{_TABLE}", context.folder / _TABLE), glob=False)
+    return pl.scan_ipc(context.fetch(f"{files}/{_TABLE_FILE}", context.folder / _TABLE_FILE), glob=False)
+
+
+@answers(ConvertTablePiece)
+def convert_table_piece(context: Context, call: ConvertTablePiece) -> None:
+    record = context.jobs.succeeded(call.kind, call.id)
+    table = stored_table(context, str(record.files)).slice(call.piece.offset(call.part_size), call.piece.take)
+    context.answer(output.as_bytes(table.collect(), call.format, call.is_first))
+
+
+@answers(JoinParquet)
+def join_parquet(context: Context, call: JoinParquet) -> None:
+    pieces = [context.fetch(key, context.folder / str(at)) for at, key in enumerate(call.piece_keys)]
+    output.join_parquet(pieces, context.answer_path)

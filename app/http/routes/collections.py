@@ -1,35 +1,27 @@
 """/v1/collections"""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from pydantic import Field
 
-from app.http.models import DatasetId, Id, Job, Paging
-from app.http.ranges import OTHER_FORMATS, Range, first_page, send_answer, send_stored
-from app.http.resources import Prefer, Resources, json_response, next_page
+from app.http.paging import PageQuery
+from app.http.ranges import OTHER_FORMATS, Entries, Range, send_answer
+from app.http.resources import Prefer, Resources, json_response
 from app.http.routes.samples import Counts, Measures
-from app.http.service import Served, Service
+from app.http.schemas import Id, Job
+from app.http.service import AppService, Service
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Spec
-from patternwell.specs.collections import COLLECTION_VERSION, CollectionSpec
 from patternwell.specs.datasets import require_itemsets
 from patternwell.specs.jobs import JobOptions
-from patternwell.store.records import ID_PATTERN, content_id, lane_for
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import COLLECTIONS, SAMPLES, CollectionJob, DatasetId, SampleJob
+from workers.calls import ListCodes, WriteFeatures
 
-#: A job with more patterns × rows takes the long lane.
-_SHORT_LANE_CELLS = 10**8
 
-
-class CollectionRequest(CollectionSpec, JobOptions):
+class CollectionRequest(CollectionJob, JobOptions):
     """Give `sample`, or `dataset` with `top_k_closed`."""
-
-    sample: str | None = Field(None, pattern=ID_PATTERN, examples=["0d94b038cf7ef87584feadd6"])
-    """The id of the sample whose patterns are the candidates."""
-    dataset: DatasetId | None = None
-    """The id of the dataset. A sample brings its own."""
-    held_out: DatasetId | None = Field(None, examples=[None])
-    """A second dataset, to measure the patterns on too. A table gets the first one's types and bins."""
 
 
 class Rate(Spec):
@@ -124,62 +116,65 @@ class Features(Spec):
     """Positions in the collection."""
 
 
-collections = Resources("collections", CollectionResource, first_page)
+patterns = Entries("patterns")
+collections = Resources(COLLECTIONS, CollectionResource, patterns)
 router = collections.router
 
 
-def _resolve(service: Service, request: CollectionRequest) -> tuple[dict[str, Any], int]:
-    """The job's spec, and its patterns × rows."""
-    if bool(request.sample) == bool(request.top_k_closed) or not (request.sample or request.dataset):
-        raise InvalidSpec("Give either sample, or dataset with top_k_closed.", param="sample")
-    dataset, n = str(request.dataset), request.top_k_closed or 0
-    if request.sample:
-        drawn = service.jobs.succeeded("samples", request.sample, "sample").spec
-        request.check_draws(n := drawn["n"])
-        if request.dataset not in (None, dataset := drawn["dataset"]):
+def _resolve(service: Service, request: CollectionRequest) -> tuple[CollectionRequest, InputSize]:
+    """The request with its dataset and every default filled in."""
+    if request.sample and not request.top_k_closed:
+        sample = SampleJob.from_stored(service.jobs.succeeded(SAMPLES.name, request.sample, "sample").spec)
+        dataset = sample.dataset
+        n_patterns = sample.n or 0
+        request.check_draws(n_patterns)
+        if request.dataset not in (None, dataset):
             raise InvalidSpec(
                 "The sample is of another dataset. To measure it on this one, use held_out.", param="dataset"
             )
+    elif request.dataset and request.top_k_closed and not request.sample:
+        dataset = request.dataset
+        n_patterns = request.top_k_closed
+    else:
+        raise InvalidSpec("Give either sample, or dataset with top_k_closed.", param="sample")
     if request.held_out:
         require_itemsets(service.jobs.dataset_info(request.held_out, "held_out"), "Measuring patterns")
     info = service.jobs.dataset_info(dataset)
-    return request.resolved(info).job_spec() | {"dataset": dataset}, n * max(info.n_rows, 10 * n)
+    resolved = request.resolved(info).model_copy(update={"dataset": dataset})
+    return resolved, InputSize(n_rows=info.n_rows, n_patterns=n_patterns)
 
 
-@router.post("", status_code=201, response_model=CollectionResource, responses=collections.accepted)
-async def make_a_collection(request: CollectionRequest, service: Served, prefer: Prefer = "") -> Response:
+@router.post("", status_code=201, response_model=CollectionResource, responses=collections.other_answers)
+async def make_a_collection(request: CollectionRequest, service: AppService, prefer: Prefer = "") -> Response:
     """Turn a sample, or the most frequent closed sets, into a scored list, and perhaps a short one."""
-    spec, cells = await service.read(_resolve, service, request)
-    id, lane = content_id("collection", COLLECTION_VERSION, spec), lane_for(cells > _SHORT_LANE_CELLS)
-    return await collections.create(service, collections.record(service, request, id, spec, lane), prefer)
+    request, size = await service.from_store(_resolve, service, request)
+    return await collections.create(service, request, prefer, size)
 
 
 collections.add_common_routes()
 
 
 @router.get("/{id}/patterns", response_model=CollectedPage, responses=OTHER_FORMATS)
-async def read_collected_patterns(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+async def read_collected_patterns(id: Id, wanted: Annotated[Range, Query()], service: AppService) -> Response:
     """Page through a collection, or download it."""
-    return await send_stored(service, await collections.succeeded(service, id), wanted)
+    return await patterns.send_stored(service, await collections.succeeded(service, id), wanted)
 
 
 @router.get("/{id}/code-table", response_model=CodeTable)
-async def read_the_code_table(id: Id, paging: Annotated[Paging, Query()], service: Served) -> Response:
+async def read_the_code_table(id: Id, paging: PageQuery, service: AppService) -> Response:
     """Krimp's code table, with the collection's patterns as its candidates."""
-    service.within("max_page_size", "limit", paging.limit)
     record = await collections.succeeded(service, id)
-    codes = await service.ask("codes", {"files": record.files, **paging.model_dump()})
-    following = next_page(f"{record.url}/code-table", paging.offset, paging.limit, record.result["n_codes"])
-    return json_response({"codes": codes, "next": following})
+    page = await service.call_for_json(ListCodes(files=str(record.files), offset=paging.offset, limit=paging.limit))
+    return json_response(page | {"next": paging.next_url(f"{record.url}/code-table", record.result["n_codes"])})
 
 
 @router.get("/{id}/features", response_model=Features, responses={200: {"content": {"application/zip": {}}}})
-async def read_features(id: Id, query: Annotated[FeatureQuery, Query()], service: Served) -> Response:
+async def read_features(id: Id, query: Annotated[FeatureQuery, Query()], service: AppService) -> Response:
     """The sparse matrix that says which row holds which pattern. Nothing is stored."""
     record = await collections.succeeded(service, id)
-    rows = query.dataset or record.spec["dataset"]
-    require_itemsets(await service.read(service.jobs.dataset_info, rows), "A matrix of features")
-    call = {"files": record.files, "dataset": record.spec["dataset"], "rows": rows, "format": query.format}
-    return await send_answer(
-        service, "features", call, "application/zip" if query.format == "npz" else "application/json"
+    described = query.dataset or record.spec["dataset"]
+    require_itemsets(await service.from_store(service.jobs.dataset_info, described), "A matrix of features")
+    call = WriteFeatures(
+        files=str(record.files), dataset=record.spec["dataset"], described_dataset=described, format=query.format
     )
+    return await send_answer(service, call, "application/zip" if query.format == "npz" else "application/json")

@@ -8,15 +8,16 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from app.http import uploads
-from app.http.models import Id, Job, Paging
-from app.http.resources import Prefer, Resources, json_response, next_page
-from app.http.service import Served, Service
+from app.http.paging import PageQuery
+from app.http.resources import Prefer, Resources, json_response
+from app.http.schemas import Id, Job
+from app.http.service import AppService, Service
 from patternwell.specs.base import Spec
-from patternwell.specs.datasets import READER_VERSION, DatasetInfo, ReadSpec
+from patternwell.specs.datasets import DatasetInfo, ReadSpec
 from patternwell.specs.jobs import JobOptions
-from patternwell.store.records import content_id, lane_for
-
-_SHORT_LANE_BYTES = 32 * 2**20
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import DATASETS
+from workers.calls import ListItems
 
 
 class Upload(JobOptions, ReadSpec):
@@ -41,7 +42,7 @@ class Items(Spec):
     """The URL of the next page."""
 
 
-datasets = Resources("datasets", DatasetResource)
+datasets = Resources(DATASETS, DatasetResource)
 router = datasets.router
 
 
@@ -49,44 +50,41 @@ router = datasets.router
     "",
     status_code=201,
     response_model=DatasetResource,
-    responses=datasets.accepted,
+    responses=datasets.other_answers,
     openapi_extra={"requestBody": uploads.REQUEST_BODY},
 )
 async def upload_a_dataset(
-    options: Annotated[Upload, Query()], request: Request, service: Served, prefer: Prefer = ""
+    options: Annotated[Upload, Query()], request: Request, service: AppService, prefer: Prefer = ""
 ) -> Response:
     """Read a file, plain or compressed. A file that cannot be read is not stored."""
-    service.within("time_limit", "time_limit", options.time_limit or 0)
+    service.check_limit("time_limit", options.time_limit or 0, param="time_limit")  # before the upload
     with service.jobs.blobs.scratch.folder() as folder:
         await uploads.receive(request, folder)
         return await _create(service, options, prefer, folder)
 
 
-@router.post("/{id}/reread", status_code=201, response_model=DatasetResource, responses=datasets.accepted)
-async def read_again(id: Id, changes: Upload, service: Served, prefer: Prefer = "") -> Response:
+@router.post("/{id}/reread", status_code=201, response_model=DatasetResource, responses=datasets.other_answers)
+async def read_again(id: Id, changes: Upload, service: AppService, prefer: Prefer = "") -> Response:
     """Make another dataset of the same upload. The body has the options to change, such as `target`."""
     known = await datasets.succeeded(service, id)
-    options = Upload.parse(known.spec | {"name": known.name} | changes.model_dump(exclude_unset=True))
+    stored = ReadSpec.from_stored(known.spec).model_dump()
+    options = Upload.parse(stored | {"name": known.name} | changes.model_dump(exclude_unset=True))
     with service.jobs.blobs.scratch.folder() as folder:
-        await run_in_threadpool(uploads.recall, service.bucket, known.job, folder)
+        await run_in_threadpool(uploads.restore, service.bucket, known.this_run, folder)
         return await _create(service, options, prefer, folder)
 
 
 async def _create(service: Service, options: Upload, prefer: str, folder: Path) -> Response:
-    spec = options.model_dump(include=set(ReadSpec.model_fields))
-    id = content_id("dataset", READER_VERSION, await run_in_threadpool(uploads.digests, folder), spec)
-    lane = lane_for((folder / "file").stat().st_size > _SHORT_LANE_BYTES)
-    return await datasets.create(service, datasets.record(service, options, id, spec, lane), prefer, folder)
+    size = InputSize(upload_bytes=(folder / "file").stat().st_size)
+    return await datasets.create(service, options, prefer, size, upload=folder)
 
 
 datasets.add_common_routes()
 
 
 @router.get("/{id}/items", response_model=Items)
-async def list_items(id: Id, paging: Annotated[Paging, Query()], service: Served) -> Response:
+async def list_items(id: Id, paging: PageQuery, service: AppService) -> Response:
     """The items with their supports, the most frequent first."""
-    service.within("max_page_size", "limit", paging.limit)
     record = await datasets.succeeded(service, id)
-    page = await service.ask("items", {"dataset": id, **paging.model_dump()})
-    following = next_page(f"{record.url}/items", paging.offset, paging.limit, record.result["n_items"])
-    return json_response({"items": page, "next": following})
+    page = await service.call_for_json(ListItems(dataset=id, offset=paging.offset, limit=paging.limit))
+    return json_response(page | {"next": paging.next_url(f"{record.url}/items", record.result["n_items"])})

@@ -3,15 +3,16 @@
 from fastapi import Response
 from pydantic import Field
 
-from app.http.models import Job, OnDataset
 from app.http.resources import Prefer, Resources
-from app.http.service import Served
+from app.http.schemas import Job
+from app.http.service import AppService
 from patternwell.specs.base import Spec
-from patternwell.specs.fits import FitSpec
-from patternwell.store.records import content_id
+from patternwell.specs.jobs import JobOptions
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import FITS, FitJob
 
 
-class FitRequest(FitSpec, OnDataset):
+class FitRequest(FitJob, JobOptions):
     """Only `dataset` is required. It must have a target."""
 
 
@@ -63,18 +64,18 @@ class FitResource(Job):
     """One point for each λ."""
 
 
-fits = Resources("fits", FitResource)
+fits = Resources(FITS, FitResource, long_fields=("path",))
 router = fits.router
 
 
-@router.post("", status_code=201, response_model=FitResource, responses=fits.accepted)
-async def fit_a_path(request: FitRequest, service: Served, prefer: Prefer = "") -> Response:
+@router.post("", status_code=201, response_model=FitResource, responses=fits.other_answers)
+async def fit_a_path(request: FitRequest, service: AppService, prefer: Prefer = "") -> Response:
     """Fit a model for each λ, certified over all patterns, and select one by cross-validation."""
-    spec = request.resolved(await service.read(service.jobs.dataset_info, request.dataset)).job_spec()
-    service.within(
-        "max_grid_size", "lambdas" if spec["lambdas"] else "n_lambdas", spec["n_lambdas"] or len(spec["lambdas"])
-    )
-    return await fits.create(service, fits.record(service, request, content_id("fit", spec), spec, "long"), prefer)
+    info = await service.from_store(service.jobs.dataset_info, request.dataset)
+    request = request.resolved(info)
+    service.check_limit("max_grid_size", len(request.lambdas or ()), param="lambdas")
+    service.check_limit("max_grid_size", request.n_lambdas or 0, param="n_lambdas")
+    return await fits.create(service, request, prefer, InputSize(n_rows=info.n_rows))
 
 
 fits.add_common_routes()

@@ -4,17 +4,19 @@ from typing import Annotated
 from urllib.parse import urlencode
 
 import orjson
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
 from app.http.bodies import JsonRoute
-from app.http.models import Id, Paging
+from app.http.paging import Paging, page_query
 from app.http.ranges import send_answer
-from app.http.resources import json_response, next_page
+from app.http.resources import json_response
 from app.http.routes.datasets import datasets
 from app.http.routes.samples import Measures
-from app.http.service import Served
+from app.http.schemas import Id
+from app.http.service import AppService
 from patternwell.specs.base import Label, Spec
+from workers.calls import ListRows, MeasurePatterns
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=JsonRoute)
 
@@ -58,18 +60,19 @@ class Rows(Spec):
 
 
 @router.post("/{id}/measures", response_model=MeasuredPatterns)
-async def measure_patterns(id: Id, given: GivenPatterns, service: Served) -> Response:
+async def measure_patterns(id: Id, given: GivenPatterns, service: AppService) -> Response:
     """The support, frequency and lift of any itemsets. Nothing is stored."""
     await datasets.succeeded(service, id)
-    async with service.parcel(orjson.dumps(given.patterns)) as patterns:
-        return await send_answer(service, "measures", {"dataset": id, "patterns": patterns})
+    async with service.call_input(orjson.dumps(given.patterns)) as key:
+        return await send_answer(service, MeasurePatterns(dataset=id, patterns_key=key))
 
 
 @router.get("/{id}/rows", response_model=Rows)
-async def list_rows(id: Id, query: Annotated[RowQuery, Query()], service: Served) -> Response:
+async def list_rows(id: Id, query: Annotated[RowQuery, Depends(page_query(RowQuery))], service: AppService) -> Response:
     """The rows that contain a pattern."""
-    service.within("max_page_size", "limit", query.limit)
-    url = f"{(await datasets.succeeded(service, id)).url}/rows"
-    page = await service.ask("rows", {"dataset": id, **query.model_dump()})
-    following = next_page(url, query.offset, query.limit, page["total"])
-    return json_response(page | {"next": following and f"{following}&{urlencode({'item': query.item}, doseq=True)}"})
+    record = await datasets.succeeded(service, id)
+    page = await service.call_for_json(ListRows(dataset=id, items=query.item, offset=query.offset, limit=query.limit))
+    next_url = query.next_url(f"{record.url}/rows", page["total"])
+    if next_url:
+        next_url += "&" + urlencode({"item": query.item}, doseq=True)
+    return json_response(page | {"next": next_url})

@@ -1,8 +1,7 @@
 """What a fit gives: its models, their pictures and SQL, the coefficient path, and predictions."""
 
 import asyncio
-from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import orjson
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -10,22 +9,26 @@ from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from app.http import uploads
-from app.http.models import Id, Paging
+from app.http.paging import PageQuery
 from app.http.ranges import send_answer
-from app.http.resources import json_response, next_page
+from app.http.resources import json_response
 from app.http.routes.fits import fits
-from app.http.service import Served, Service
+from app.http.schemas import Id
+from app.http.service import AppService, Service
 from patternwell.errors import NotFound
 from patternwell.models.pictures import term_svg
 from patternwell.models.sql import Output, model_sql
-from patternwell.specs.base import Spec
+from patternwell.specs.base import JsonObject, Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import LossName, model_index
 from patternwell.store import fit_files
+from patternwell.store.kinds import FITS
+from workers.calls import Predict, TraceCoefficients
 
-_WHICH, _SVG = "An index into `path`, or `selected`.", "image/svg+xml"
-Which = Annotated[str, Path(description=_WHICH)]
+_SVG = "image/svg+xml"
+_WHICH = "An index into `path`, or `selected`."
+WhichModel = Annotated[str, Path(description=_WHICH)]
 
 
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
@@ -40,7 +43,7 @@ class Term(Spec):
     """On a table: what a row must satisfy, one entry for each column."""
     sequence: list[list[str]] | None = None
     """The events of a subsequence, each a list of items."""
-    graph: dict[str, Any] | None = Field(None, examples=[{"vertices": ["C", "O"], "edges": [[0, 1, "="]]}])
+    graph: JsonObject | None = Field(None, examples=[{"vertices": ["C", "O"], "edges": [[0, 1, "="]]}])
     """A subgraph: its vertices' labels, and its edges as two vertices and a label."""
     smarts: str | None = None
     """For molecules: a pattern that matches the same ones."""
@@ -69,7 +72,7 @@ class ModelDocument(Spec):
     """The name of what it predicts."""
     classes: dict[str, str] | None = Field(examples=[{"positive": "quit", "negative": "stay"}])
     """The labels of a score above 0, and of any other."""
-    encoding: dict[str, Any]
+    encoding: JsonObject
     """How new rows are read."""
 
 
@@ -120,21 +123,32 @@ class Predictions(Spec):
     """One for each row, in order."""
 
 
-def _locate(service: Service, id: str, model: str) -> tuple[str, int]:
-    """The fit's files, and the model's index."""
-    record = service.jobs.get("fits", fits.checked(id))
-    record = record if record.result else service.jobs.succeeded("fits", id)
-    return str(record.files), model_index(model, len(record.result["path"]), record.result["selected"])
+class _StoredModel(NamedTuple):
+    files: str  # the fit's folder in the blob store
+    k: int
+
+
+def _locate(service: Service, id: str, model: str) -> _StoredModel:
+    """A fit that was cut short has models too."""
+    record = service.jobs.get(FITS.name, fits.checked_id(id))
+    if not record.result:
+        record = service.jobs.succeeded(FITS.name, id)
+    return _StoredModel(str(record.files), model_index(model, len(record.result["path"]), record.result["selected"]))
 
 
 def _document(service: Service, id: str, model: str) -> bytes:
-    with suppress(NotFound):  # a longer run may just have replaced the files
-        return fit_files.model_document(service.bucket, *_locate(service, id, model))
-    return fit_files.model_document(service.bucket, *_locate(service, id, model))
+    def read() -> bytes:
+        stored = _locate(service, id, model)
+        return fit_files.model_document(service.bucket, stored.files, stored.k)
+
+    try:
+        return read()
+    except NotFound:  # a longer run may just have replaced the files
+        return read()
 
 
 @router.get("/{id}/models/{k}", response_model=ModelDocument)
-async def read_a_model(id: Id, k: Which, service: Served) -> Response:
+async def read_a_model(id: Id, k: WhichModel, service: AppService) -> Response:
     """A model as readable terms. This is also its export."""
     return Response(await asyncio.to_thread(_document, service, id, k), media_type="application/json")
 
@@ -142,9 +156,9 @@ async def read_a_model(id: Id, k: Which, service: Served) -> Response:
 @router.get("/{id}/models/{k}/terms/{term}.svg", response_class=Response, responses={200: {"content": {_SVG: {}}}})
 def draw_a_term(
     id: Id,
-    k: Which,
+    k: WhichModel,
     term: Annotated[int, Path(description="An index into the model's `terms`.")],
-    service: Served,
+    service: AppService,
 ) -> Response:
     """A picture of a graph term."""
     picture = term_svg(orjson.loads(_document(service, id, k))["terms"], term)
@@ -152,31 +166,28 @@ def draw_a_term(
 
 
 @router.get("/{id}/models/{k}/sql", response_class=PlainTextResponse)
-async def export_sql(id: Id, k: Which, options: Annotated[SqlOptions, Query()], service: Served) -> str:
+async def export_sql(id: Id, k: WhichModel, options: Annotated[SqlOptions, Query()], service: AppService) -> str:
     """A model of a table as a SQL expression over its columns."""
-    return model_sql(orjson.loads(await asyncio.to_thread(_document, service, id, k)), options.output) + "\n"
+    document = orjson.loads(await asyncio.to_thread(_document, service, id, k))
+    return model_sql(document, options.output) + "\n"
 
 
 @router.get("/{id}/coefficients", response_model=Coefficients)
-async def trace_coefficients(id: Id, paging: Annotated[Paging, Query()], service: Served) -> Response:
+async def trace_coefficients(id: Id, paging: PageQuery, service: AppService) -> Response:
     """Each term's coefficient along the path."""
-    service.within("max_page_size", "limit", paging.limit)
-    files, _ = await service.read(_locate, service, id, "0")
-    page = await service.ask("coefficients", {"files": files, **paging.model_dump()})
-    return json_response(
-        page | {"next": next_page(f"/v1/fits/{id}/coefficients", paging.offset, paging.limit, page["total"])}
-    )
+    first = await service.from_store(_locate, service, id, "0")
+    page = await service.call_for_json(TraceCoefficients(files=first.files, offset=paging.offset, limit=paging.limit))
+    return json_response(page | {"next": paging.next_url(f"/v1/fits/{id}/coefficients", page["total"])})
 
 
 @router.post("/{id}/predictions", response_model=Predictions, openapi_extra={"requestBody": uploads.NEW_ROWS_BODY})
 async def predict(
-    id: Id, options: Annotated[PredictionOptions, Query()], request: Request, service: Served
+    id: Id, options: Annotated[PredictionOptions, Query()], request: Request, service: AppService
 ) -> Response:
     """Predict for new rows. Nothing is stored."""
-    files, k = await service.read(_locate, service, id, options.model)
+    model = await service.from_store(_locate, service, id, options.model)
     with service.jobs.blobs.scratch.folder() as folder:
         await uploads.receive(request, folder)
-        async with service.parcel(folder / "file") as rows:
-            return await send_answer(
-                service, "predict", {"files": files, "model": k, "rows": rows, "terms": options.terms}
-            )
+        async with service.call_input(folder / "file") as key:
+            call = Predict(files=model.files, model=model.k, rows_key=key, with_terms=options.terms)
+            return await send_answer(service, call)

@@ -5,21 +5,18 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import Field
 
-from app.http.models import Id, Job, OnDataset
-from app.http.ranges import OTHER_FORMATS, Range, first_page, send_stored
+from app.http.ranges import OTHER_FORMATS, Entries, Range
 from app.http.resources import Prefer, Resources
-from app.http.service import Served
+from app.http.schemas import Id, Job
+from app.http.service import AppService
 from patternwell.specs.base import Spec
-from patternwell.specs.collections import COLLECTION_VERSION, OutlierSpec
 from patternwell.specs.datasets import require_itemsets
-from patternwell.specs.sampling import SAMPLER_VERSION
-from patternwell.store.records import content_id, lane_for
-
-#: A job with more draws × rows takes the long lane.
-_SHORT_LANE_CELLS = 10**10
+from patternwell.specs.jobs import JobOptions
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import OUTLIERS, OutlierJob
 
 
-class OutlierRequest(OutlierSpec, OnDataset):
+class OutlierRequest(OutlierJob, JobOptions):
     """Only `dataset` is required."""
 
 
@@ -50,24 +47,24 @@ class OutlierResource(ScoredPage, Job):
     """With the spec's `confidence`, no row's true factor is further than this from its estimate."""
 
 
-outliers = Resources("outliers", OutlierResource, first_page)
+rows = Entries("rows")
+outliers = Resources(OUTLIERS, OutlierResource, rows)
 router = outliers.router
 
 
-@router.post("", status_code=201, response_model=OutlierResource, responses=outliers.accepted)
-async def score_outliers(request: OutlierRequest, service: Served, prefer: Prefer = "") -> Response:
+@router.post("", status_code=201, response_model=OutlierResource, responses=outliers.other_answers)
+async def score_outliers(request: OutlierRequest, service: AppService, prefer: Prefer = "") -> Response:
     """Find the rows that hold few frequent patterns."""
-    service.within("max_sample_size", "n", request.n)
-    require_itemsets(info := await service.read(service.jobs.dataset_info, request.dataset), "Scoring outliers")
-    id = content_id("outliers", SAMPLER_VERSION, COLLECTION_VERSION, spec := request.job_spec())
-    record = outliers.record(service, request, id, spec, lane_for(request.n * info.n_rows > _SHORT_LANE_CELLS))
-    return await outliers.create(service, record, prefer)
+    service.check_limit("max_sample_size", request.n, param="n")
+    info = await service.from_store(service.jobs.dataset_info, request.dataset)
+    require_itemsets(info, "Scoring outliers")
+    return await outliers.create(service, request, prefer, InputSize(n_rows=info.n_rows))
 
 
 outliers.add_common_routes()
 
 
 @router.get("/{id}/rows", response_model=ScoredPage, responses=OTHER_FORMATS)
-async def read_scored_rows(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+async def read_scored_rows(id: Id, wanted: Annotated[Range, Query()], service: AppService) -> Response:
     """Page through the scored rows, or download them."""
-    return await send_stored(service, await outliers.succeeded(service, id), wanted)
+    return await rows.send_stored(service, await outliers.succeeded(service, id), wanted)

@@ -5,18 +5,19 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import Field
 
-from app.http.models import Id, Job, OnDataset
-from app.http.ranges import OTHER_FORMATS, Range, first_page, send_stored
+from app.http.ranges import OTHER_FORMATS, Entries, Range
 from app.http.resources import Prefer, Resources
-from app.http.service import Served
+from app.http.schemas import Id, Job
+from app.http.service import AppService
 from patternwell.specs.base import Spec
 from patternwell.specs.columns import Condition
-from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec
-from patternwell.store import parts
-from patternwell.store.records import content_id, lane_for
+from patternwell.specs.jobs import JobOptions
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import SAMPLES, SampleJob
+from workers.calls import ConvertSamplePiece
 
 
-class SampleRequest(SampleSpec, OnDataset):
+class SampleRequest(SampleJob, JobOptions):
     """Only `dataset` is required."""
 
 
@@ -85,25 +86,25 @@ class SampleResource(PatternPage, Job):
     """How the drawing went."""
 
 
-samples = Resources("samples", SampleResource, first_page)
+patterns = Entries("patterns", call=ConvertSamplePiece)
+samples = Resources(SAMPLES, SampleResource, patterns)
 router = samples.router
 
 
-@router.post("", status_code=201, response_model=SampleResource, responses=samples.accepted)
-async def draw_a_sample(request: SampleRequest, service: Served, prefer: Prefer = "") -> Response:
+@router.post("", status_code=201, response_model=SampleResource, responses=samples.other_answers)
+async def draw_a_sample(request: SampleRequest, service: AppService, prefer: Prefer = "") -> Response:
     """Draw `n` patterns, exactly and independently, and store them."""
-    info = await service.read(service.jobs.dataset_info, request.dataset)
-    spec = request.resolved(info).job_spec()
-    service.within("max_sample_size", "n", spec["n"])
-    large = spec["n"] > parts.part_size(info) or spec["method"] != "cftp"
-    id = content_id("sample", SAMPLER_VERSION, spec)
-    return await samples.create(service, samples.record(service, request, id, spec, lane_for(large)), prefer)
+    info = await service.from_store(service.jobs.dataset_info, request.dataset)
+    request = request.resolved(info)
+    size = InputSize(n_patterns=request.n or 0, max_row_length=info.max_row_length)
+    service.check_limit("max_sample_size", size.n_patterns, param="n")
+    return await samples.create(service, request, prefer, size)
 
 
 samples.add_common_routes()
 
 
 @router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
-async def read_patterns(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+async def read_patterns(id: Id, wanted: Annotated[Range, Query()], service: AppService) -> Response:
     """Page through a sample, or download it."""
-    return await send_stored(service, await samples.succeeded(service, id), wanted)
+    return await patterns.send_stored(service, await samples.succeeded(service, id), wanted)

@@ -4,17 +4,23 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.http.models import Id, Job, OnDataset
-from app.http.ranges import OTHER_FORMATS, PAGE, Range, send_range
-from app.http.resources import Prefer, Resources, next_page
+from app.http.ranges import DEFAULT_LIMIT, OTHER_FORMATS, Entries, Range
+from app.http.resources import Prefer, Resources
 from app.http.routes.samples import Normaliser, PatternPage
-from app.http.service import Served
+from app.http.schemas import Id, Job
+from app.http.service import AppService
 from patternwell.specs.base import MAX_SAFE_INTEGER
-from patternwell.specs.sampling import StreamSpec
+from patternwell.specs.jobs import JobOptions
 from patternwell.store import parts
+from patternwell.store.job_kind import InputSize
+from patternwell.store.kinds import STREAMS, StreamJob
+from workers.calls import DrawStreamPiece
+
+#: A stream ends where its positions could no longer be written exactly in JSON.
+_LENGTH = MAX_SAFE_INTEGER + 1
 
 
-class StreamRequest(StreamSpec, OnDataset):
+class StreamRequest(StreamJob, JobOptions):
     """A sample's spec without `n`."""
 
 
@@ -27,26 +33,27 @@ class StreamResource(Job):
     """An estimate, on request."""
 
 
-streams = Resources("streams", StreamResource)
+patterns = Entries("patterns", call=DrawStreamPiece, are_stored=False)
+streams = Resources(STREAMS, StreamResource)
 router = streams.router
 
 
-@router.post("", status_code=201, response_model=StreamResource, responses=streams.accepted)
-async def open_a_stream(request: StreamRequest, service: Served, prefer: Prefer = "") -> Response:
+@router.post("", status_code=201, response_model=StreamResource, responses=streams.other_answers)
+async def open_a_stream(request: StreamRequest, service: AppService, prefer: Prefer = "") -> Response:
     """Check that the distribution has patterns, and store the seed and the spec."""
-    spec = request.resolved(await service.read(service.jobs.dataset_info, request.dataset)).job_spec()
-    return await streams.create(service, streams.record(service, request, parts.stream_id(spec), spec, "short"), prefer)
+    info = await service.from_store(service.jobs.dataset_info, request.dataset)
+    return await streams.create(service, request.resolved(info), prefer, InputSize())
 
 
 streams.add_common_routes()
 
 
 @router.get("/{id}/patterns", response_model=PatternPage, responses=OTHER_FORMATS)
-async def replay_a_range(id: Id, wanted: Annotated[Range, Query()], service: Served) -> Response:
+async def replay_a_range(id: Id, wanted: Annotated[Range, Query()], service: AppService) -> Response:
     """Draw any range again, bit for bit."""
     record = await streams.succeeded(service, id)
-    size = parts.part_size(await service.read(service.jobs.dataset_info, record.spec["dataset"]))
-    limit = min(wanted.limit or min(PAGE, service.settings.max_sample_size), MAX_SAFE_INTEGER + 1 - wanted.offset)
-    service.within("max_sample_size", "limit", limit)
-    following = next_page(f"/v1/streams/{id}/patterns", wanted.offset, limit, MAX_SAFE_INTEGER + 1)
-    return await send_range(service, record, size, wanted.offset, limit, wanted.format, following)
+    info = await service.from_store(service.jobs.dataset_info, record.spec["dataset"])
+    default_limit = min(DEFAULT_LIMIT, service.settings.max_sample_size)
+    limit = min(wanted.limit or default_limit, _LENGTH - wanted.offset)
+    service.check_limit("max_sample_size", limit, param="limit")
+    return await patterns.send(service, record, wanted, limit=limit, total=_LENGTH, part_size=parts.part_size(info))
