@@ -172,7 +172,7 @@ class RunnerProcess:
         return WorkerLost(describe_exit(code))
 
     def _crash(self, child: _Child, error: PatternwellError) -> Crash:
-        """The task may be blameless if earlier tasks have left things in the runner, or if another process killed it."""
+        """The task may be blameless if earlier tasks left things in the runner, or if another process killed it."""
         code = child.process.poll()
         log.warning("runner_lost", exit_code=code)
         self.kill()

@@ -166,7 +166,7 @@ class Resources(Generic[SpecT]):
                         yield _event("progress", {"status": "running", **progress})
                     else:
                         record = await service.reload(record)
-                yield _event("status", await self.summary(service, await service.reload(record)))
+                yield _event("status", await self.summary(service, record))
 
     async def _answer_post(self, service: Service, record: Record, is_new: bool) -> Response:
         location = {"Location": record.url}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -64,7 +64,7 @@ class Spec(BaseModel):
     @classmethod
     def taken_from(cls, wider: "Spec") -> Self:
         """The fields of this spec, out of a resolved spec that has them and more."""
-        return cls.model_construct(**cls.pick(dict(wider)))
+        return cast(Self, cls.model_construct(**cls.pick(dict(wider))))
 
     @classmethod
     def from_stored(cls, fields: Mapping[str, object]) -> Self:

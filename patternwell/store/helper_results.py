@@ -15,7 +15,10 @@ class HelperResults:
     def next_number(self) -> int | None:
         """0 for the first worker that asks, then 1, and so on. None while Redis is away."""
         with suppress(RedisError):
-            asked, _ = self._redis.pipeline().hincrby(self._key, "next").expire(self._key, EXPIRY_SECONDS).execute()
+            pipeline = self._redis.pipeline()
+            pipeline.hincrby(self._key, "next")
+            pipeline.expire(self._key, EXPIRY_SECONDS)
+            asked, _ = pipeline.execute()
             return asked - 1
         return None
 

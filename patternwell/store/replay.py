@@ -23,7 +23,7 @@ class Replay(BaseModel):
     @classmethod
     def of(cls, spec: DistributionSpec) -> "Replay":
         """How this release draws by a resolved spec."""
-        # The defaults of these fields are written out too. Only fields added since are left out, as in an id.
+        # Written as in an id, so that a new optional field makes no mismatch.
         components = [
             {
                 "weight": weight,

@@ -29,7 +29,7 @@ class Scratch:
 
     @cached_property
     def _own(self) -> Path:
-        """This process's folder. It is made on first use, so that a server can start on a full disk and delete things."""
+        """This process's folder. It is made on first use, so that a server can start on a full disk."""
         folder = self._root / secrets.token_hex(8)
         folder.mkdir(parents=True)
         lock = ExitStack()

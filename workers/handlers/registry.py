@@ -1,4 +1,4 @@
-"""The decorators that make a function a handler. They parse a task's JSON, so that the function takes a typed message."""
+"""The decorators that make a function a handler. They parse a task's JSON into the message that it takes."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -54,7 +54,7 @@ async def limits(service: AppService) -> Limits:
 
 
 class _WorkMetrics(Collector):
-    """The figures that are the same from every API process. While Redis or the store is away, its figures are left out."""
+    """The figures that are the same from every API process. Those of a backend that is away are left out."""
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
