@@ -5,7 +5,6 @@ import re
 import signal
 import sys
 import threading
-from collections import deque
 
 from workers.logs import log
 
@@ -20,23 +19,24 @@ class NativeOutput:
 
     def __init__(self) -> None:
         reading_end, self.writing_end = os.pipe()
-        self._last_lines: deque[str] = deque(maxlen=20)
+        self._allocation_failed = False
         self._relay = threading.Thread(target=self._relay_lines, args=(reading_end,), daemon=True)
         self._relay.start()
 
     def forget(self) -> None:
         """What was printed during an earlier task says nothing about the next."""
-        self._last_lines.clear()
+        self._allocation_failed = False
 
     def tells_of_failed_allocation(self) -> bool:
         """Ask once the runner has ended."""
         self._relay.join(timeout=1)
-        return any(_ALLOCATION_FAILED.search(line) for line in self._last_lines.copy())
+        return self._allocation_failed
 
     def _relay_lines(self, reading_end: int) -> None:
         with open(reading_end, errors="replace") as lines:
             for line in lines:
-                self._last_lines.append(line)
+                if _ALLOCATION_FAILED.search(line):
+                    self._allocation_failed = True
                 log.warning("runner_output", text=line.rstrip())
 
 

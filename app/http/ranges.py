@@ -55,7 +55,7 @@ class Entries:
     def first_page(self, service: Service, record: Record) -> JsonObject:
         """The fields that show a stored result's first entries in its resource."""
         limit = min(DEFAULT_LIMIT, record.result["part_size"])
-        lines = parts.read_piece(service.bucket, record, Piece(part=0, skip=0, take=limit))
+        lines = service.jobs.read_piece(record, Piece(part=0, skip=0, take=limit))
         return {
             self.name: orjson.Fragment(b"[" + _comma_separated(lines) + b"]"),
             "next": next_page(f"{record.url}/{self.name}", 0, limit, record.result["n"]),
@@ -109,7 +109,7 @@ async def send_answer(service: Service, call: Call, media_type: str = "applicati
 
 async def _stored_chunks(service: Service, record: Record, pieces: list[Piece]) -> AsyncGenerator[bytes]:
     for piece in pieces:
-        yield await asyncio.to_thread(parts.read_piece, service.bucket, record, piece)
+        yield await asyncio.to_thread(service.jobs.read_piece, record, piece)
 
 
 async def _written_chunks(service: Service, calls: list[WritePiece], join_as_parquet: bool) -> AsyncGenerator[bytes]:

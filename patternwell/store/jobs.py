@@ -1,8 +1,10 @@
 """The life of a job of any kind: submitted, ended or cancelled, and deleted."""
 
+import io
 import secrets
 from collections.abc import Callable, Container
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from patternwell.specs.datasets import DatasetInfo
 from patternwell.store.blobs import Blobs
 from patternwell.store.cache import Cache
 from patternwell.store.kinds import DATASETS, KINDS
+from patternwell.store.parts import Piece, part_name
 from patternwell.store.records import Record, Run, Status, if_open
 from patternwell.store.task_state import Ending, TaskState
 
@@ -54,6 +57,21 @@ class Jobs:
 
     def dataset_info(self, id: str, param: str = "dataset") -> DatasetInfo:
         return DatasetInfo.model_validate(self.succeeded(DATASETS.name, id, param).result)
+
+    def read_piece(self, record: Record, piece: Piece) -> bytes:
+        """A piece of a result that is stored in parts, as NDJSON."""
+        if not piece.take:
+            return b""
+        inline = record.result.get("lines")
+        key = f"{record.files}/{part_name(piece.part)}"
+        try:
+            file = io.BytesIO(inline.encode()) if inline else self.blobs.bucket.open(key)
+        except FileNotFoundError:
+            raise NotFound(f"The {KINDS[record.kind].noun} has been deleted.") from None
+        with file:
+            if piece.take == record.result["part_size"]:
+                return file.read()
+            return b"".join(islice(file, piece.skip, piece.skip + piece.take))
 
     def open_record(self, run: Run) -> Record | None:
         """The job's record, if this run of it is still open."""

@@ -1,14 +1,9 @@
 """A long result is stored as NDJSON files of equally many entries, its *parts*. A range is read piece by piece."""
 
-import io
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
-from patternwell.errors import NotFound
 from patternwell.specs.datasets import DatasetInfo
-from patternwell.store.bucket import Bucket
-from patternwell.store.records import Record
 
 #: A sample of up to this size is kept in its record, as `lines`, which saves a file.
 MAX_INLINE_BYTES = 2**16
@@ -52,18 +47,3 @@ def pieces(offset: int, limit: int, size: int) -> Iterator[Piece]:
         take = min(size - skip, end - offset)
         yield Piece(part, skip, take)
         offset += take
-
-
-def read_piece(bucket: Bucket, record: Record, piece: Piece) -> bytes:
-    """A piece of a stored result, as NDJSON."""
-    if not piece.take:
-        return b""
-    inline = record.result.get("lines")
-    try:
-        file = io.BytesIO(inline.encode()) if inline else bucket.open(f"{record.files}/{part_name(piece.part)}")
-    except FileNotFoundError:
-        raise NotFound(f"{record.url} has been deleted.") from None
-    with file:
-        if piece.take == record.result["part_size"]:
-            return file.read()
-        return b"".join(islice(file, piece.skip, piece.skip + piece.take))

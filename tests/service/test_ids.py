@@ -46,7 +46,14 @@ PINS = [
     ("fits", ON | {"lambdas": [2, 1], "max_terms": 10, "l2": 1}, "70730601c6574e691b422113"),
 ]
 #: A new version of an algorithm is meant to change ids, so the pins are held against these.
-RELEASED_VERSIONS = {"datasets": [1], "samples": [1], "streams": [1], "collections": [1], "outliers": [1, 1], "fits": []}
+RELEASED_VERSIONS = {
+    "datasets": [1],
+    "samples": [1],
+    "streams": [1],
+    "collections": [1],
+    "outliers": [1, 1],
+    "fits": [],
+}
 RELEASED_NAMES = (
     "common surprising discriminative frq frq^2 frq^3 frq^4 area area*frq area*frq^2 area*frq^3 "
     "rare rare*frq rare*frq^2 rare*frq^3 dscr dscr*frq dscr*frq^2 dscr*frq+ dscr*frq+^2"

@@ -56,7 +56,7 @@ def convert_sample_piece(context: Context, call: ConvertSamplePiece) -> None:
     record = context.jobs.succeeded(SAMPLES.name, call.id)
     job = SampleJob.from_stored(record.spec)
     info = context.jobs.dataset_info(job.dataset)
-    table = output.from_ndjson(parts.read_piece(context.jobs.blobs.bucket, record, call.piece), info, job.normaliser)
+    table = output.from_ndjson(context.jobs.read_piece(record, call.piece), info, job.normaliser)
     if info.columns and call.format == "parquet":
         table = with_conditions(table, context.cache.dataset(job.dataset))
     context.answer(output.as_bytes(table, call.format, call.is_first))
@@ -71,7 +71,7 @@ def stored_sample(context: Context, id: str) -> Patterns:
     lengths = []
     numbers = []
     for piece in parts.pieces(0, record.result["n"], record.result["part_size"]):
-        lines = parts.read_piece(context.jobs.blobs.bucket, record, piece)
+        lines = context.jobs.read_piece(record, piece)
         patterns = pl.read_ndjson(lines, schema={"items": pl.List(pl.String)})["items"].cast(numbered)
         lengths.append(patterns.list.len().to_numpy())
         numbers.append(patterns.explode().to_physical().to_numpy())
