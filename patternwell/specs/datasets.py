@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import JsonObject, Label, Spec
 from patternwell.specs.columns import Column, DecimalMark
+from patternwell.specs.names import clean
 
 Format = Literal[
     "auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json", "gspan", "tu", "smiles", "sdf", "sequences"
@@ -141,8 +142,10 @@ class TargetInfo(Spec):
         """The class that `label` names. Numbers match by value, so `+1` and `1.0` name `1`."""
         if self.classes is None:
             raise InvalidSpec(f"The target has {self.n_values} values, too many to be classes.", param=param)
+        if label in self.classes:
+            return label
         for known in self.classes:
-            if known == label or (self.numeric and _number(label) == float(known)):
+            if clean(known) == clean(label) or (self.numeric and _number(label) == float(known)):
                 return known
         known = ", ".join(map(repr, list(self.classes)[:20]))
         raise InvalidSpec(f"There is no class {label!r}. The classes are {known}.", param=param)

@@ -1,10 +1,11 @@
 """Distributions over itemsets: Eq. 5 of the paper, its named instances, and constraints."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from patternwell.specs.base import Label, Spec
+from patternwell.specs.names import clean
 
 MAX_POWER = 8
 
@@ -16,6 +17,8 @@ def _not_tiny(weight: float) -> float:
 
 
 Weight = Annotated[float, Field(ge=0, le=1e30), AfterValidator(_not_tiny)]
+#: Cleaned as the readers clean items, so that names which mean one item compare equal.
+ItemName = Annotated[str, AfterValidator(clean)]
 
 
 class Constraints(Spec):
@@ -29,9 +32,9 @@ class Constraints(Spec):
     """The fewest rows, of any class, that contain a pattern."""
     min_frequency: float = Field(0, ge=0, le=1)
     """The same as a fraction of the rows."""
-    include: list[str] = Field([], examples=[["tea"]])
+    include: list[ItemName] = Field([], examples=[["tea"]])
     """Items that every pattern has."""
-    exclude: list[str] = []
+    exclude: list[ItemName] = []
     """Items that no pattern has."""
 
     def over(self, defaults: "Constraints") -> "Constraints":
@@ -39,7 +42,7 @@ class Constraints(Spec):
         given = self.model_dump(exclude_unset=True)
         merged = defaults.model_dump() | given
         needed = max(merged["min_length"], len(set(merged["include"])))
-        if "max_length" not in given and needed > (merged["max_length"] or needed):
+        if "max_length" not in given and merged["max_length"] and needed > merged["max_length"]:
             merged["max_length"] = None
         if "min_length" not in given and given.get("max_length"):
             merged["min_length"] = min(merged["min_length"], given["max_length"])
@@ -72,6 +75,12 @@ class Factor(Spec):
     power: int = Field(1, ge=1, le=MAX_POWER)
     """The exponent."""
 
+    def counts(self, label: str) -> bool:
+        """Whether this factor counts the rows of a class."""
+        if self.label is None:
+            return True
+        return label != self.label if self.others else label == self.label
+
     @model_validator(mode="after")
     def _others_of_a_class(self) -> Self:
         if self.others and self.label is None:
@@ -84,7 +93,7 @@ class Prior(Spec):
 
     combine: Literal["product", "sum"] = "product"
     """How the items' weights combine."""
-    weights: dict[str, Weight] = Field({}, examples=[{"tea": 2.5}])
+    weights: dict[ItemName, Weight] = Field({}, examples=[{"tea": 2.5}])
     """Weights of single items."""
     default: Weight = 1.0
     """The weight of every other item."""
@@ -109,11 +118,13 @@ class Product(Spec):
         return self
 
 
+#: By whether the prior is a sum, and by its rarity.
 _KINDS = {
     (False, 0): "Patterns that many rows share.",
     (True, 0): "Patterns that fill much of the data, by being long or by being in many rows.",
     (False, 1): "Patterns that many rows share, made of items that are not everywhere.",
 }
+#: By the total power of the positive factors, from 1.
 _LEANINGS = (
     "It barely favours the frequent ones, so on wide data most are long and rare.",
     "It leans towards the frequent ones.",
@@ -153,16 +164,21 @@ class Named(NamedTuple):
     def constraints_for(self, n_rows: int) -> Constraints:
         """A name's own minimum support is meant for 1,000 to 100,000 rows, and scales with fewer or more."""
         floor = self.constraints.min_support
-        scaled = min(-(-floor * n_rows // 1000), max(floor, floor * n_rows // 100_000))
-        return self.constraints.model_copy(update={"min_support": scaled}) if floor > 1 else self.constraints
+        if floor == 1:
+            return self.constraints
+        for_few_rows = -(-floor * n_rows // 1000)
+        for_many_rows = max(floor, floor * n_rows // 100_000)
+        return self.constraints.model_copy(update={"min_support": min(for_few_rows, for_many_rows)})
 
     def product(self, positive_class: str | None) -> Product:
-        factors: list[dict[str, Any]] = [
+        factors: list[dict[str, object]] = [
             {"class": positive_class, "power": self.positive},
             {"power": self.frq},
             {"class": positive_class, "power": self.negative, "others": True, "negate": True},
         ]
-        return Product(factors=[Factor(**factor) for factor in factors if factor["power"]], prior=self.prior)
+        return Product(
+            factors=[Factor.model_validate(factor) for factor in factors if factor["power"]], prior=self.prior
+        )
 
 
 _AREA, _RARE = Prior(combine="sum"), Prior(rarity=1)
