@@ -11,6 +11,7 @@ from pathlib import Path
 
 import patternwell
 from benchmarks.common import arguments, print_header, print_row, server, timed
+from patternwell.sampling.methods.cftp import Cftp
 
 SETS = ["chess", "mushroom", "connect", "pumsb_head4334", "accidents_head15224"]
 TARGETS = {1: 0.05, 2: 2, 3: 25, 4: 300}
@@ -51,8 +52,11 @@ def library(files: list[Path], baseline: Baseline) -> None:
                 for k in range(3)
             ]
             rate, theirs = 10**6 / statistics.median(seconds for seconds, _ in runs), baseline(file, power)
-            source = patternwell.Sampler(dataset := runs[0][1].dataset, {"distribution": frq(power)}).sources[0]
-            size = sum(array.nbytes for array in source.plan(len(source.levels) - 1)) / 2**20
+            _, patterns = runs[0]
+            dataset = patterns.dataset
+            [method] = patternwell.Sampler(dataset, {"distribution": frq(power)}).components
+            assert isinstance(method, Cftp)
+            size = sum(array.nbytes for array in method.plan(len(method.levels) - 1)) / 2**20
             print_row(
                 file.stem,
                 power,
@@ -60,7 +64,7 @@ def library(files: list[Path], baseline: Baseline) -> None:
                 rate,
                 rate / theirs,
                 target,
-                runs[0][1].steps / 10**6,
+                patterns.steps / 10**6,
                 size,
                 8 * dataset.nbytes / 2**20 + 64,
             )

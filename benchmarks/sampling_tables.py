@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from benchmarks.catalogue import commonest_class, generated, public
 from benchmarks.common import arguments, print_header, print_row, timed
 from patternwell import Dataset, PatternwellError, Sampler, wide
 from patternwell.errors import MemoryLimit
-from patternwell.sampling.draw.rejection import Request, draw, make_desk, max_length
+from patternwell.sampling.draw.blocks import draw_blocks, make_draw_workspace
+from patternwell.sampling.draw.slices import Request, empty_output
 from patternwell.sampling.draw.step1 import step_work
-from patternwell.sampling.plan.tables import total_bound
+from patternwell.sampling.methods.cftp_paper import CftpPaper
+from patternwell.sampling.problem import max_length
 from patternwell.specs.distributions import NAMED
 from patternwell.specs.sampling import paper_sample_size
 from workers.warmup import warm_sampling
@@ -23,7 +25,7 @@ from workers.warmup import warm_sampling
 TASKS = ["common", "surprising", "discriminative"]
 PAPERS = [name for name in NAMED if name not in TASKS]
 #: Titles, distributions and constraints.
-SUITES: list[tuple[str, list[str], dict[str, Any]]] = [
+SUITES: list[tuple[str, list[str], dict[str, float]]] = [
     ("The 17", PAPERS, {}),
     ("The 17, `max_length` 5, `min_support` 10", PAPERS, {"max_length": 5, "min_support": 10}),
     ("The 17, `min_frequency` 0.01", PAPERS, {"min_frequency": 0.01}),
@@ -31,39 +33,52 @@ SUITES: list[tuple[str, list[str], dict[str, Any]]] = [
 ]
 
 
-def seconds_for_k(dataset: Dataset, **spec: Any) -> float:
+def seconds_for_k(dataset: Dataset, **spec: object) -> float:
     """From no plan to k(D) patterns."""
     return timed(lambda: Sampler(dataset, spec).draw(paper_sample_size(dataset.info), seed=1))[0]
 
 
-def steps_a_pattern(dataset: Dataset, name: str) -> tuple[float, float, float]:
-    """A proposal's total bound over Z: for uniform rows, for the paper's proposal, and for our first plan."""
+class Steps(NamedTuple):
+    """The steps that a pattern takes, which is a proposal's total bound over Z."""
+
+    uniform: float  # if rows were proposed uniformly
+    paper: float
+    ours: float  # under our first plan
+
+
+def paper_method(dataset: Dataset, name: str) -> CftpPaper:
+    [method] = Sampler(dataset, {"distribution": name, "method": "cftp_paper"}).components
+    assert isinstance(method, CftpPaper)
+    return method
+
+
+def steps_a_pattern(dataset: Dataset, name: str) -> Steps:
     ours = Sampler(dataset, {"distribution": name})
-    log_z, paper = (
-        ours.normaliser()["log_value"],
-        Sampler(dataset, {"distribution": name, "method": "cftp_paper"}).sources[0],
+    log_z = ours.normaliser()["log_value"]
+    paper = paper_method(dataset, name)
+    largest_root = wide.load(paper.plan(0).portions["peak"][0, 0])
+    log_uniform_bound = len(paper.problem.factors.positives) * (math.log(dataset.n_rows) + wide.log(largest_root))
+    return Steps(
+        uniform=math.exp(log_uniform_bound - log_z),
+        paper=math.exp(wide.log(paper.total_bound()) - log_z),
+        ours=math.exp(wide.log(ours.components[0].total_bound()) - log_z),
     )
-    uniform = len(paper.problem.positives) * (
-        math.log(dataset.n_rows) + wide.log(tuple(paper.plan(0).shares["peak"][0, 0]))
-    )
-    logs = (uniform, *(wide.log(total_bound(source.plan(0))) for source in (paper, ours.sources[0])))
-    return tuple(math.exp(value - log_z) for value in logs)  # type: ignore[return-value]
 
 
 def paper_seconds(dataset: Dataset, name: str) -> str:
     """Past 1e7 steps in all, the time is that of a trial run, scaled to the steps expected."""
-    steps, source = (
-        steps_a_pattern(dataset, name)[1],
-        Sampler(dataset, {"distribution": name, "method": "cftp_paper"}).sources[0],
-    )
+    steps = steps_a_pattern(dataset, name).paper
     if (total := steps * paper_sample_size(dataset.info)) < 1e7:
         return f"{seconds_for_k(dataset, distribution=name, method='cftp_paper'):.3f}"
-    desk, limit, n = make_desk(source.problem, block=1), 2**27, 1 + int(2e6 / steps)
-    room = np.zeros(n + 1, np.int64), np.empty(n * max_length(source.problem), np.int32)
-    seconds, (_, gave_up) = timed(
-        partial(draw, source.problem, source.plan(0), source.index, Request(1, np.arange(n), limit, 2**60), *room, desk)
-    )
-    estimate = seconds * total / (desk.tally[0] + gave_up * limit / step_work(source.problem))
+    paper = paper_method(dataset, name)
+    problem = paper.problem
+    n = 1 + int(2e6 / steps)
+    request = Request(seed=1, positions=np.arange(n), pattern_work=2**27, slice_work=2**60, block_work=2**60)
+    output = empty_output(n, n * max_length(problem))
+    workspace = make_draw_workspace(problem, block_size=1)
+    seconds, progress = timed(partial(draw_blocks, problem, paper.plan(0), paper.index, request, output, workspace))
+    wasted_steps = request.pattern_work / step_work(problem) if progress.gave_up else 0
+    estimate = seconds * total / (progress.steps + wasted_steps)
     return f"~{float(f'{estimate:.2g}'):,g}"
 
 

@@ -1,7 +1,8 @@
 """Non-negative numbers of any size, since a row of 3,000 items has 2^3000 subsets.
 
-A wide number is a pair (m, e) that stands for m·2^e. e is a multiple of 256 and nearly always 0, so the
+A wide number is a pair (m, e), mantissa and exponent, for m·2^e. e is a multiple of 256 and nearly always 0, so the
 usual case is plain floating point. Everything here uses + − × ÷ alone, which round alike on every CPU.
+Seeded streams depend on every bit of these results.
 """
 
 import numpy as np
@@ -13,6 +14,8 @@ from patternwell.specs.distributions import MAX_POWER
 Wide = tuple[float, float]
 
 NOTHING, UNIT = (0.0, 0.0), (1.0, 0.0)
+#: The type of a wide number in a record.
+FIELD = np.dtype((np.float64, (2,)))
 _BIG, _SMALL = 2.0**256, 2.0**-256
 _LN2 = 0.6931471805599453
 _FRACTION = (1 << 52) - 1
@@ -46,6 +49,11 @@ def store(pair: np.ndarray, value: Wide) -> None:
 
 
 @inlined
+def is_zero(a: Wide) -> bool:
+    return a[0] == 0
+
+
+@inlined
 def _two_to(exponent: float) -> float:
     """2^exponent for a whole exponent: 0 below the range of a float, and the top of the range above it."""
     return signed(min(max(int(exponent) + 1023, 0), 2046) << 52).view(np.float64)
@@ -53,6 +61,7 @@ def _two_to(exponent: float) -> float:
 
 @inlined
 def _settle(m: float, e: float) -> Wide:
+    """m·2^e, with m brought between 2^-256 and 2^256."""
     while m > _BIG:
         m, e = m * _SMALL, e + 256
     while m < _SMALL and m > 0:
@@ -62,42 +71,49 @@ def _settle(m: float, e: float) -> Wide:
 
 @inlined
 def add(a: Wide, b: Wide) -> Wide:
-    if a[1] == b[1]:
-        return _settle(a[0] + b[0], a[1])
-    if a[0] == 0 or b[0] == 0:
-        return a if b[0] == 0 else b
-    e = max(a[1], b[1])
-    return _settle(a[0] * _two_to(a[1] - e) + b[0] * _two_to(b[1] - e), e)
+    (a_m, a_e), (b_m, b_e) = a, b
+    if a_e == b_e:
+        return _settle(a_m + b_m, a_e)
+    if a_m == 0 or b_m == 0:
+        return a if b_m == 0 else b
+    e = max(a_e, b_e)
+    return _settle(a_m * _two_to(a_e - e) + b_m * _two_to(b_e - e), e)
 
 
 @inlined
 def times(a: Wide, b: Wide) -> Wide:
-    return _settle(a[0] * b[0], a[1] + b[1])
+    (a_m, a_e), (b_m, b_e) = a, b
+    return _settle(a_m * b_m, a_e + b_e)
 
 
 @inlined
 def scaled(a: Wide, factor: float) -> Wide:
-    return _settle(a[0] * factor, a[1])
+    m, e = a
+    return _settle(m * factor, e)
 
 
 @inlined
 def over(a: Wide, b: Wide) -> float:
     """a / b as a float, for b > 0."""
-    return a[0] / b[0] if a[1] == b[1] else a[0] / b[0] * _two_to(a[1] - b[1])
+    (a_m, a_e), (b_m, b_e) = a, b
+    return a_m / b_m if a_e == b_e else a_m / b_m * _two_to(a_e - b_e)
 
 
 @inlined
 def larger(a: Wide, b: Wide) -> Wide:
-    if a[1] == b[1]:
-        return max(a[0], b[0]), a[1]
-    return a if b[0] == 0 or over(a, b) > 1 else b
+    (a_m, a_e), (b_m, b_e) = a, b
+    if a_e == b_e:
+        return max(a_m, b_m), a_e
+    return a if b_m == 0 or over(a, b) > 1 else b
 
 
 @inlined
 def _split(a: Wide) -> tuple[float, int]:
     """a > 0 as f·2^k with 1 ≤ f < 2."""
-    bits = signed(np.float64(a[0]).view(np.int64))
-    return signed(bits & _FRACTION | 1023 << 52).view(np.float64), (bits >> 52) - 1023 + int(a[1])
+    m, e = a
+    bits = signed(np.float64(m).view(np.int64))
+    fraction = signed((bits & _FRACTION) | (1023 << 52)).view(np.float64)
+    return fraction, (bits >> 52) - 1023 + int(e)
 
 
 @inlined
@@ -106,14 +122,14 @@ def root(a: Wide, p: int) -> Wide:
 
     It is continuous in `a`, so weights that differ by their order of summation get roots that are as close.
     """
-    if a[0] == 0:
+    if is_zero(a):
         return NOTHING
     fraction, exponent = _split(a)
     whole = exponent // p
     place = (fraction - 1) * 256
     knot = int(place)
     low, high = _KNOT_ROOTS[p, knot], _KNOT_ROOTS[p, knot + 1]
-    e = (whole + 128) >> 8 << 8
+    e = (whole + 128) >> 8 << 8  # the nearest multiple of 256
     m = (low + (place - knot) * (high - low)) * _ROOTS_OF_TWOS[p, exponent - whole * p]
     return m * _two_to(whole - e), float(e)
 

@@ -10,9 +10,9 @@ import orjson
 
 from patternwell import collect, fit, outliers, read, sample
 from patternwell.patterns import output
-from patternwell.sampling.plan.anchors import anchored
-from patternwell.sampling.plan.tree import single_cell
-from patternwell.sampling.sampler import Sampler
+from patternwell.sampling.plan.anchors import anchored_plan
+from patternwell.sampling.problem import make_problem
+from patternwell.specs.sampling import DistributionSpec
 from patternwell.store.locks import file_lock
 
 
@@ -30,8 +30,8 @@ def warm_sampling() -> None:
         output.as_bytes(table, format)
     sample(dataset, "frq^2", n=1, method="enumerate", constraints={"min_support": 3})
     sample(dataset, "frq^2", n=1, method="counted")
-    problem = Sampler(dataset, {"distribution": "frq^2"}).sources[0].problem
-    anchored(problem, single_cell(problem))
+    [part] = DistributionSpec(distribution="frq^2").resolved(dataset.info).parts()
+    anchored_plan(make_problem(dataset, part))
 
 
 def warm_fitting() -> None:

@@ -27,7 +27,7 @@ from patternwell.patterns.covers import (
 )
 from patternwell.patterns.patterns import Patterns
 from patternwell.records import Record, new_record, record_type
-from patternwell.sampling.problem import min_rows
+from patternwell.sampling.weight import min_rows
 from patternwell.specs.collections import RefinementAim
 
 _MAX_STEPS = 100

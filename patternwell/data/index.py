@@ -144,7 +144,10 @@ def write_rows(index: Index, pattern: np.ndarray, bitset: np.ndarray) -> None:
 
 @borrowing
 def count_support(index: Index, pattern: np.ndarray, counts: np.ndarray, block: np.ndarray) -> int:
-    """Count the rows of each class that contain a non-empty pattern. Returns the work done."""
+    """Count the rows of each class that contain a non-empty pattern.
+
+    Returns the work done. The sampler plans by it, so seeded streams depend on the exact figure.
+    """
     counts[:] = 0
     rarest = rarest_listed(index, pattern, -1)
     if rarest >= 0:

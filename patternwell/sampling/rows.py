@@ -1,59 +1,65 @@
 """Rows as the sampler holds them, and their intersections.
 
-Items get ids. The most frequent ones form the *head*, which each row keeps as a bitset, in the order of
-their numbers. The others form the *tail*, which each row keeps as a list, by falling support. So dense data
-is intersected by a few ANDs, and sparse data takes space linear in its entries.
+Items get *ids*. The most frequent items form the head, in the order of their numbers. The others form the tail, by
+falling support, and their ids follow the head's bits. See `patterns/packing.py`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.bits import bit, contains, popcount, sort_run
+from patternwell.bits import bit, contains, popcount
 from patternwell.data.dataset import Dataset
 from patternwell.jit import borrowing, inlined
+from patternwell.patterns.packing import pack_rows
+from patternwell.sampling import constants
 
-MAX_HEAD_WORDS = 8
-#: A cell's `limit` when its whole tail is open.
+#: A `tail_limit` that leaves the whole tail open.
 WHOLE_TAIL = 2**31 - 1
 
 
 class Rows(NamedTuple):
-    heads: np.ndarray  # one line of words for each row
+    heads: np.ndarray  # [row, word]
     tail_starts: np.ndarray
     tails: np.ndarray  # ids, ascending within a row
     numbers: np.ndarray  # the dataset's number for each id
+
+
+class Shared(NamedTuple):
+    """How many open items some rows share."""
+
+    size: int
+    in_tail: int  # how many of those are tail items
 
 
 def pack(dataset: Dataset, kept: np.ndarray, supports: np.ndarray) -> Rows:
     """Pack the rows `kept`. `supports` counts each item within them, and is 0 for items to leave out."""
     by_support = np.argsort(-supports, kind="stable")[: np.count_nonzero(supports)]
     mean_length = int(supports.sum()) // max(len(kept), 1)
-    words = max(1, min(-(-len(by_support) // 64), 2 + mean_length // 8, MAX_HEAD_WORDS))
-    head, tail = np.sort(by_support[: 64 * words]), by_support[64 * words :]
-    numbers = np.concatenate([head, tail]).astype(np.int32)
-    ids = np.full(len(supports), -1, np.int32)
-    ids[numbers] = np.arange(len(numbers))
-    heads = np.zeros((len(kept), words), np.uint64)
-    rows = Rows(heads, np.zeros(len(kept) + 1, np.int64), np.empty(supports[tail].sum(), np.int32), numbers)
-    _fill(rows, dataset.indptr, dataset.indices, kept, ids)
-    return rows
+    words_for_all = -(-len(by_support) // 64)
+    words_that_pay = constants.MIN_HEAD_WORDS + mean_length // constants.ITEMS_PER_HEAD_WORD
+    head_bits = 64 * max(1, min(words_for_all, words_that_pay, constants.MAX_HEAD_WORDS))
+    head = np.sort(by_support[:head_bits])
+    tail = by_support[head_bits:]
+    padded_head = np.concatenate([head, np.full(head_bits - len(head), -1)])
+    packed = pack_rows(dataset, padded_head, tail, kept=kept, first_tail_id=head_bits)
+    return Rows(packed.heads, packed.tail_starts, packed.tails, numbers=np.concatenate([head, tail]).astype(np.int32))
 
 
 @borrowing
-def _fill(rows: Rows, indptr: np.ndarray, indices: np.ndarray, kept: np.ndarray, ids: np.ndarray) -> None:
-    end = 0
-    for row in range(len(kept)):
-        for number in indices[indptr[kept[row]] : indptr[kept[row] + 1]]:
-            item = ids[np.uint32(number)]
-            if item >= 64 * rows.heads.shape[1]:
-                rows.tails[end] = item
-                end += 1
-            elif item >= 0:
-                rows.heads[row, item >> 6] |= bit(item)
-        if end - rows.tail_starts[row] > 1:
-            sort_run(rows.tails, rows.tail_starts[row], end)
-        rows.tail_starts[row + 1] = end
+def longest_row(rows: Rows) -> int:
+    longest = 0
+    for row in range(len(rows.heads)):
+        length = rows.tail_starts[row + 1] - rows.tail_starts[row]
+        for word in rows.heads[row]:
+            length += popcount(word)
+        longest = max(longest, length)
+    return longest
+
+
+@inlined
+def is_tail_item(rows: Rows, item: int) -> bool:
+    return item >= 64 * rows.heads.shape[1]
 
 
 @inlined
@@ -61,25 +67,25 @@ def holds(rows: Rows, row: int, item: int) -> bool:
     """Whether the row holds the item. Every row holds the item -1."""
     if item < 0:
         return True
-    if item < 64 * rows.heads.shape[1]:
-        return rows.heads[row, item >> 6] & bit(item) != 0
-    return contains(rows.tails, rows.tail_starts[row], rows.tail_starts[row + 1], item)
+    if is_tail_item(rows, item):
+        return contains(rows.tails, rows.tail_starts[row], rows.tail_starts[row + 1], item)
+    return rows.heads[row, item >> 6] & bit(item) != 0
 
 
 @inlined
-def open_tail(rows: Rows, row: int, limit: int) -> tuple[int, int]:
-    """Where in `tails` the row's items with ids below `limit` start and end."""
-    start = end = rows.tail_starts[row] if limit else 0
-    while limit and end < rows.tail_starts[row + 1] and rows.tails[end] < limit:
-        end += 1
-    return start, end
+def open_tail(rows: Rows, row: int, tail_limit: int) -> slice:
+    """Where in `tails` the row's items with ids below `tail_limit` are."""
+    start = end = 0
+    if tail_limit:
+        start = end = rows.tail_starts[row]
+        while end < rows.tail_starts[row + 1] and rows.tails[end] < tail_limit:
+            end += 1
+    return slice(start, end)
 
 
 @inlined
-def intersect(
-    rows: Rows, picked: np.ndarray, mask: np.ndarray, limit: int, head: np.ndarray, tail: np.ndarray
-) -> tuple[int, int]:
-    """Put the open items that the picked rows share in `head` and `tail`. Returns (all, those in the tail)."""
+def intersect_heads(rows: Rows, picked: np.ndarray, mask: np.ndarray, head: np.ndarray) -> int:
+    """Put the items of `mask` that the picked rows share in `head`, and return how many they are."""
     size = 0
     for w in range(len(head)):
         shared = mask[w]
@@ -87,18 +93,26 @@ def intersect(
             shared &= rows.heads[np.uint32(row), w]
         head[w] = shared
         size += popcount(shared)
-    in_tail = 0
-    if limit:
-        start, end = open_tail(rows, picked[0], limit)
-        for item in rows.tails[start:end]:
-            tail[in_tail] = item
-            in_tail += 1
-        for row in picked[1:]:
-            at, end, left = rows.tail_starts[row], rows.tail_starts[row + 1], 0
-            for item in tail[:in_tail]:
-                while at < end and rows.tails[at] < item:
-                    at += 1
-                tail[left] = item
-                left += at < end and rows.tails[at] == item
-            in_tail = left
-    return size + in_tail, in_tail
+    return size
+
+
+@inlined
+def intersect_tails(rows: Rows, picked: np.ndarray, tail_limit: int, tail: np.ndarray) -> int:
+    """Put the tail items below `tail_limit` that the picked rows share in `tail`, and return how many they are."""
+    if not tail_limit:
+        return 0
+    size = 0
+    for item in rows.tails[open_tail(rows, picked[0], tail_limit)]:
+        tail[size] = item
+        size += 1
+    for row in picked[1:]:
+        at = rows.tail_starts[row]
+        end = rows.tail_starts[row + 1]
+        n_kept = 0
+        for item in tail[:size]:
+            while at < end and rows.tails[at] < item:
+                at += 1
+            tail[n_kept] = item
+            n_kept += at < end and rows.tails[at] == item  # no `if`: the CPU could not predict it
+        size = n_kept
+    return size

@@ -1,7 +1,8 @@
 """What to sample: a distribution with its constraints, a seed and a size."""
 
 import secrets
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
@@ -14,7 +15,11 @@ from patternwell.specs.distributions import NAMED, Constraints, Factor, Prior, P
 SAMPLER_VERSION = 1
 MAX_SAMPLE_SIZE = 10_000_000
 #: From this many entries on, a plan of cells outgrows the default memory limit. Up to this length, rows can be counted.
-_COUNTED_ENTRIES, _COUNTED_ROW = 2**25, 16
+#: They choose the default method, so changing either changes seeded streams.
+_COUNTED_ENTRIES = 2**25
+_COUNTED_ROW = 16
+
+MethodName = Literal["cftp", "cftp_paper", "enumerate", "counted"]
 
 
 def _known(name: str) -> str:
@@ -23,7 +28,7 @@ def _known(name: str) -> str:
     return name
 
 
-def _shape(value: Any) -> str:
+def _shape(value: object) -> str:
     fields = type(value).model_fields if isinstance(value, BaseModel) else value
     if not isinstance(fields, dict):
         return "<name>"
@@ -56,11 +61,33 @@ class Mixture(Spec):
 
 
 class Part(NamedTuple):
-    """A distribution in full, with its share of the draws."""
+    """A distribution in full. `weight` is as in `Component`."""
 
-    share: float
+    weight: float
     product: Product
     constraints: Constraints
+
+
+class _MethodLimit(NamedTuple):
+    allows: Callable[[list[Part], DatasetInfo], bool]
+    description: str
+
+
+def _countable(parts: list[Part], info: DatasetInfo) -> bool:
+    return info.max_row_length <= _COUNTED_ROW and all(
+        part.product.prior == Prior(combine=part.product.prior.combine)
+        and all(factor == Factor(power=factor.power) for factor in part.product.factors)
+        and not (part.constraints.include or part.constraints.exclude)
+        for part in parts
+    )
+
+
+#: The methods that take only some requests. They stand here so that the API can refuse the others without numba.
+_METHOD_LIMITS: dict[MethodName, _MethodLimit] = {
+    "counted": _MethodLimit(
+        _countable, f"rows of up to {_COUNTED_ROW} items, and powers of frequency or area with no include or exclude"
+    )
+}
 
 
 class DistributionSpec(Spec):
@@ -74,7 +101,7 @@ class DistributionSpec(Spec):
     """Fields left out keep the distribution's own defaults."""
     positive_class: Label | None = None
     """The class that a supervised name favours. Of two classes: 1, true or yes, else the rarer."""
-    method: Literal["cftp", "cftp_paper", "enumerate", "counted"] = "cftp"
+    method: MethodName = "cftp"
     """Step 1: CFTP on a plan of cells, CFTP on the paper's proposal, or a list of all tuples of rows. `counted` is
     for very many short rows, and the default there."""
     normaliser: bool = False
@@ -83,57 +110,58 @@ class DistributionSpec(Spec):
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
         require_itemsets(info, "Sampling")
-        distribution, constraints = self.distribution, self.constraints
-        if isinstance(distribution, Mixture):
-            singles = [component.distribution for component in distribution.mixture]
-            components = [
-                Component(
-                    distribution=_with_classes(component.distribution, info),
-                    weight=component.weight,
-                    constraints=component.constraints.over(constraints.over(_own(component.distribution, info))),
-                )
-                for component in distribution.mixture
-            ]
-            distribution, constraints = Mixture(mixture=components), constraints.over(Constraints())
+        if isinstance(self.distribution, Mixture):
+            components = [self._resolved_component(component, info) for component in self.distribution.mixture]
+            distribution: str | Product | Mixture = Mixture(mixture=components)
+            constraints = self.constraints.over(Constraints())
         else:
-            singles = [distribution]
-            distribution, constraints = (
-                _with_classes(distribution, info),
-                constraints.over(_own(distribution, info)),
-            )
-        positive = self.positive_class
-        if positive is not None or any(isinstance(one, str) and NAMED[one].supervised for one in singles):
-            positive = _target(info, "positive_class" if positive else "distribution").positive_class(positive)
-        filled = {"distribution": distribution, "constraints": constraints, "positive_class": positive}
-        spec = self.model_copy(update=filled)
-        if self.method == "counted" and not spec._countable(info):
-            raise InvalidSpec(
-                f"counted takes rows of up to {_COUNTED_ROW} items, and powers of frequency or area with no include or "
-                "exclude. Use cftp.",
-                param="method",
-            )
-        if "method" not in self.model_fields_set and info.n_entries >= _COUNTED_ENTRIES and spec._countable(info):
-            return spec.model_copy(update={"method": "counted"})
-        return spec
-
-    def _countable(self, info: DatasetInfo) -> bool:
-        return info.max_row_length <= _COUNTED_ROW and all(
-            product.prior == Prior(combine=product.prior.combine)
-            and all(factor == Factor(power=factor.power) for factor in product.factors)
-            and not (constraints.include or constraints.exclude)
-            for _, product, constraints in self.parts()
+            distribution = _with_classes(self.distribution, info)
+            constraints = self.constraints.over(_own_constraints(self.distribution, info))
+        positive = self._resolved_positive_class(info)
+        spec = self.model_copy(
+            update={"distribution": distribution, "constraints": constraints, "positive_class": positive}
         )
+        return spec.model_copy(update={"method": self._resolved_method(spec.parts(), info)})
+
+    def _resolved_component(self, component: Component, info: DatasetInfo) -> Component:
+        defaults = self.constraints.over(_own_constraints(component.distribution, info))
+        return Component(
+            distribution=_with_classes(component.distribution, info),
+            weight=component.weight,
+            constraints=component.constraints.over(defaults),
+        )
+
+    def _resolved_positive_class(self, info: DatasetInfo) -> str | None:
+        if isinstance(self.distribution, Mixture):
+            singles = [component.distribution for component in self.distribution.mixture]
+        else:
+            singles = [self.distribution]
+        supervised = any(isinstance(one, str) and NAMED[one].supervised for one in singles)
+        if self.positive_class is None and not supervised:
+            return None
+        param = "positive_class" if self.positive_class else "distribution"
+        return _target(info, param).positive_class(self.positive_class)
+
+    def _resolved_method(self, parts: list[Part], info: DatasetInfo) -> MethodName:
+        if "method" not in self.model_fields_set:
+            return "counted" if info.n_entries >= _COUNTED_ENTRIES and _countable(parts, info) else self.method
+        limit = _METHOD_LIMITS.get(self.method)
+        if limit and not limit.allows(parts, info):
+            raise InvalidSpec(f"{self.method} takes {limit.description}. Use cftp.", param="method")
+        return self.method
 
     def common_constraints(self) -> Constraints:
         """What every pattern of a resolved spec satisfies, whichever component it comes from."""
         each = [part.constraints for part in self.parts()]
-        loosest: dict[str, Any] = {
-            name: min(getattr(one, name) for one in each) for name in ("min_length", "min_support", "min_frequency")
-        }
-        for name in ("include", "exclude"):
-            loosest[name] = sorted(set.intersection(*(set(getattr(one, name)) for one in each)))
-        lengths = [one.max_length or 0 for one in each]
-        return Constraints(max_length=max(lengths) if all(lengths) else None, **loosest)
+        max_lengths = [one.max_length for one in each if one.max_length]
+        return Constraints(
+            min_length=min(one.min_length for one in each),
+            max_length=max(max_lengths) if len(max_lengths) == len(each) else None,
+            min_support=min(one.min_support for one in each),
+            min_frequency=min(one.min_frequency for one in each),
+            include=sorted(set.intersection(*(set(one.include) for one in each))),
+            exclude=sorted(set.intersection(*(set(one.exclude) for one in each))),
+        )
 
     def parts(self) -> list[Part]:
         """The components of a resolved spec. Only a mixture has several."""
@@ -176,7 +204,7 @@ def paper_sample_size(info: DatasetInfo) -> int:
     return int(rows ** (info.n_entries // rows)).bit_length() - 1
 
 
-def _own(distribution: str | Product, info: DatasetInfo) -> Constraints:
+def _own_constraints(distribution: str | Product, info: DatasetInfo) -> Constraints:
     return NAMED[distribution].constraints_for(info.n_rows) if isinstance(distribution, str) else Constraints()
 
 

@@ -4,19 +4,19 @@ import pytest
 
 from patternwell import Sampler, sample
 from patternwell.errors import EmptyDistribution, InvalidSpec
-from patternwell.sampling.methods import counted
+from patternwell.sampling import constants
 from patternwell.specs.sampling import StreamSpec
 from tests.sampling.oracle import ALPHA, dense, p_value, sparse
 
 DENSE, SPARSE = dense(), sparse()
 
 
-@pytest.mark.parametrize("light_share", [0, 1 / 32, 3, 100])
+@pytest.mark.parametrize("light_per_heavy", [0, 1 / 32, 3, 100])
 @pytest.mark.parametrize("constraints", [{}, {"min_length": 1, "max_length": 3}, {"min_support": 3}], ids=str)
 @pytest.mark.parametrize("distribution", ["frq", "frq^3", "area", "area*frq"])
 @pytest.mark.parametrize("oracle", [DENSE, SPARSE], ids=["dense", "sparse"])
-def test_draws_are_exact_wherever_the_threshold_lies(monkeypatch, oracle, distribution, constraints, light_share):
-    monkeypatch.setattr(counted, "_LIGHT_SHARE", light_share)
+def test_draws_are_exact_wherever_the_threshold_lies(monkeypatch, oracle, distribution, constraints, light_per_heavy):
+    monkeypatch.setattr(constants, "LIGHT_PER_HEAVY", light_per_heavy)
     drawn = sample(oracle.dataset, distribution, n=10_000, seed=1, method="counted", constraints=constraints)
     assert p_value(drawn, oracle.weights(distribution, constraints)) > ALPHA
 
@@ -24,11 +24,13 @@ def test_draws_are_exact_wherever_the_threshold_lies(monkeypatch, oracle, distri
 def test_a_list_that_outgrows_its_room_raises_the_threshold(monkeypatch):
     rows = [[f"i{k}" for k in range(12) if (at * at + k * at) % 7 or k == at] for at in range(1, 12)]
     oracle = type(DENSE)(rows, ["yes"] * len(rows))
-    monkeypatch.setattr(counted, "_MAX_HEAVY_ENTRIES", 1)
+    monkeypatch.setattr(constants, "MAX_HEAVY_ENTRIES", 1)
     sampler = Sampler(oracle.dataset, {"distribution": "frq^4", "method": "counted"})
     assert p_value(sampler.draw(100_000, seed=1), oracle.weights("frq^4")) > ALPHA
     assert (
-        sum(len(holders) > 1 for holders in oracle.holders.values()) > 2**10 >= len(sampler.sources[0]._split.patterns)
+        sum(len(holders) > 1 for holders in oracle.holders.values())
+        > 2**10
+        >= len(sampler.components[0].choices().heavy_patterns)
     )
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from patternwell import Dataset, Sampler, sample
 from patternwell.errors import EmptyDistribution
-from patternwell.sampling.plan.anchors import anchored
-from patternwell.sampling.plan.tables import Budget, tabulated
-from patternwell.sampling.plan.tree import Tree, single_cell
+from patternwell.sampling.plan.anchors import anchored_plan
+from patternwell.sampling.plan.tables import TableBudget, with_tables
+from patternwell.sampling.plan.tree import Tree
 from tests.sampling.oracle import ALPHA, PAPER_NAMES, Oracle, dense, p_value, sparse
 
 DENSE, SPARSE = dense(), sparse()
@@ -39,16 +39,16 @@ def with_plan(oracle, distribution, constraints, shape, tables):
     """A sampler held to one plan: so many splits, or anchored; with all tables or none."""
     spec = {"distribution": distribution, "constraints": constraints, "positive_class": "yes"}
     sampler = Sampler(oracle.dataset, spec)
-    source = sampler.sources[0]
-    tree = Tree(source.problem, single_cell(source.problem), 2**24)
-    if shape == "anchored" and len(source.problem.positives) > 1:
-        plan = anchored(source.problem, tree.plan())
+    method = sampler.components[0]
+    tree = Tree(method.problem, 2**24)
+    if shape == "anchored" and len(method.problem.factors.positives) > 1:
+        plan = anchored_plan(method.problem)
     else:
         for _ in range(0 if shape == "anchored" else shape):
             tree.grow(tree.work + 1)
         plan = tree.plan()
-    plan = tabulated(source.problem, plan, Budget(1e30 if tables else 0, 2**20))
-    source.plan = lambda level: plan
+    plan = with_tables(method.problem, plan, TableBudget(1e30 if tables else 0, 2**20))
+    method.plan = lambda level: plan
     return sampler
 
 
@@ -84,7 +84,7 @@ def test_items_in_the_tail(distribution, constraints):
     expected = SPARSE.weights(distribution, constraints)
     for shape, tables in product((0, 1, 30, "anchored"), (True, False)):
         sampler = with_plan(SPARSE, distribution, constraints, shape, tables)
-        assert len(sampler.sources[0].problem.rows.tails) or "include" in constraints
+        assert len(sampler.components[0].problem.rows.tails) or "include" in constraints
         assert p_value(sampler.draw(10_000 if tables else 2_000, seed=5), expected) > ALPHA
 
 
@@ -137,7 +137,7 @@ def test_the_skewed_case_notices_a_bias():
 def test_the_chi_square_test_notices_rows_drawn_by_the_wrong_weight():
     """With its roots set to 1, a plan proposes rows as before but no longer corrects for it."""
     sampler = with_plan(DENSE, "frq^2", {}, 0, tables=True)
-    sampler.sources[0].plan(0).slots["root"] = 1.0
+    sampler.components[0].plan(0).slots["root"] = 1.0
     assert p_value(sampler.draw(20_000, seed=2), DENSE.weights("frq^2")) < ALPHA
 
 
@@ -191,7 +191,7 @@ def test_cells_that_are_capped_by_the_minimum_support(distribution):
     oracle = Oracle(rows + rows[:3], ["yes", "no"] * 21 + ["no"], min_support=5)
     for shape, tables in ((150, True), (150, False), (900, True)):
         sampler = with_plan(oracle, distribution, {"min_support": 5, "min_length": 1}, shape, tables)
-        cells = sampler.sources[0].plan(0).cells
+        cells = sampler.components[0].plan(0).cells
         assert (cells["capped"] & (cells["bound"][:, 0] > 0)).any()
         expected = oracle.weights(distribution, {"min_support": 5, "min_length": 1})
         assert p_value(sampler.draw(20_000 if tables else 1_000, seed=1), expected) > ALPHA
@@ -208,6 +208,6 @@ def test_a_dataset_whose_frequent_patterns_are_all_short(constraints):
         Sampler(oracle.dataset, {"distribution": "area", "constraints": constraints}),
         oracle.weights("area", constraints),
     )
-    problem = sampler.sources[0].problem
+    problem = sampler.components[0].problem
     assert problem.prior.longest + len(problem.required) == max(map(len, expected))
     assert p_value(sampler.draw(20_000, seed=1), expected) > ALPHA

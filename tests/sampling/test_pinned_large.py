@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from patternwell.sampling import constants
+from patternwell.sampling.plan.cells import CELL, CELL_PORTION, SLOT
 from patternwell.specs.sampling import SAMPLER_VERSION
 from tests.sampling.large_streams import STREAMS, replay, sampler_of
 
@@ -14,3 +16,9 @@ PINNED = json.loads(Path(__file__).with_name(f"pinned_large_version_{SAMPLER_VER
 @pytest.mark.parametrize("name", STREAMS)
 def test_a_large_stream_gives_the_pinned_patterns(name):
     assert replay(name, sampler_of(name)) == PINNED[name]
+
+
+def test_the_planner_counts_all_the_memory_that_records_take():
+    assert CELL.itemsize <= constants.CELL_BYTES
+    assert CELL_PORTION.itemsize <= constants.CELL_PORTION_BYTES
+    assert SLOT.itemsize <= constants.SLOT_BYTES

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from patternwell import Dataset, Sampler, sample
 from patternwell.errors import WorkLimit
+from patternwell.sampling.constants import LEVELS
+from patternwell.sampling.draw import slices
 from patternwell.sampling.draw.randomness import philox
-from patternwell.sampling.methods import counted, source
-from patternwell.sampling.plan.planner import LEVELS
+from patternwell.sampling.methods import cftp, counted
+from patternwell.sampling.methods import enumerate as enumeration
 
 RNG = random.Random(1)
 ROWS = [[f"i{k}" for k in range(25) if RNG.random() < 0.8 - k / 40] for _ in range(400)]
@@ -45,30 +47,35 @@ def test_cached_plans_give_the_same_stream_without_being_built_again(whole):
 
 @pytest.mark.parametrize(
     ("method", "module", "kernel"),
-    [("cftp", source, "draw"), ("cftp_paper", source, "draw"), ("counted", counted, "_draw")],
+    [
+        ("cftp", cftp, "draw_blocks"),
+        ("cftp_paper", cftp, "draw_blocks"),
+        ("counted", counted, "_draw"),
+        ("enumerate", enumeration, "_draw"),
+    ],
 )
 def test_kernels_pause_by_work_within_a_block_and_the_stream_stays_the_same(monkeypatch, method, module, kernel):
-    sampler = Sampler(SHORT_ROWS, {"distribution": "frq^3", "method": method})
+    sampler = Sampler(SHORT_ROWS, {"distribution": "frq^2" if method == "enumerate" else "frq^3", "method": method})
     unbroken, real, counts = sampler.draw(250, seed=5), getattr(module, kernel), []
 
     def counting(*arguments):
-        counts.append((result := real(*arguments))[0])
+        counts.append((result := real(*arguments)).n_drawn)
         return result
 
     monkeypatch.setattr(module, kernel, counting)
-    monkeypatch.setattr(module, "SLICE_WORK", 2000)
+    monkeypatch.setattr(slices, "SLICE_WORK", 2000)
     paused = sampler.draw(250, seed=5)
     assert (list(paused), paused.steps) == (list(unbroken), unbroken.steps)
     assert 0 < min(counts) <= max(counts) < 250
 
 
-@pytest.mark.parametrize("slice_work", [100, source.SLICE_WORK])
-@pytest.mark.parametrize(("method", "module"), [("cftp_paper", source), ("counted", counted)])
-def test_a_pattern_past_the_work_limit_ends_the_request_wherever_kernels_pause(monkeypatch, method, module, slice_work):
+@pytest.mark.parametrize("slice_work", [100, slices.SLICE_WORK])
+@pytest.mark.parametrize("method", ["cftp_paper", "counted"])
+def test_a_pattern_past_the_work_limit_ends_the_request_wherever_kernels_pause(monkeypatch, method, slice_work):
     sampler = Sampler(SHORT_ROWS, {"distribution": "frq^3", "method": method})
     unlimited = list(sampler.draw(400, seed=5))
-    monkeypatch.setattr(module, "SLICE_WORK", slice_work)
-    monkeypatch.setattr(module, "PATTERN_WORK", 100 if method == "counted" else 5000)
+    monkeypatch.setattr(slices, "SLICE_WORK", slice_work)
+    monkeypatch.setattr(slices, "PATTERN_WORK", 100 if method == "counted" else 5000)
 
     def in_reach(n, offset=0):
         with suppress(WorkLimit):

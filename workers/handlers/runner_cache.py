@@ -79,5 +79,5 @@ class RunnerCache:
     def _is_over_budget(self) -> bool:
         """A dataset counts three times, for its names and its index, and 1 MB at least."""
         datasets = sum(2**20 + 3 * dataset.nbytes for dataset in self._datasets.values())
-        samplers = sum(source.nbytes for sampler in self._samplers.values() for source in sampler.sources)
+        samplers = sum(sampler.nbytes for sampler in self._samplers.values())
         return datasets + samplers > self._max_bytes

@@ -6,41 +6,50 @@ pattern, on bitsets. If that is short, the cell takes it as its own length bound
 """
 
 from patternwell.bits import ZERO
-from patternwell.jit import borrowing
-from patternwell.sampling.plan.cells import Plan, Scratch, rows_between, shared_items, weigh
-from patternwell.sampling.plan.eclat import LONGEST_CAP, Eclat, enter_row, longest_frequent
-from patternwell.sampling.problem import Problem
+from patternwell.jit import borrowing, inlined
+from patternwell.sampling import constants
+from patternwell.sampling.plan.cells import Plan, Scratch, bound_from_rows, rows_between, shared_items
+from patternwell.sampling.plan.eclat import Eclat, enter_row, longest_frequent
+from patternwell.sampling.problem import SamplingProblem
 from patternwell.sampling.rows import holds
 
-MAX_ROWS, _MAX_WORK = 512, 2**20
-#: With fewer open items in a row, splitting is the cheaper way.
-_LONG_ROW = 10
+
+@inlined
+def _worth_trying(problem: SamplingProblem, plan: Plan, cell_id: int) -> bool:
+    cell = plan.cells[cell_id]
+    return (
+        problem.factors.min_support >= constants.MIN_SUPPORT_TO_CAP
+        and not cell.tail_limit
+        and cell.size <= constants.MAX_ROWS_TO_CAP
+        and problem.prior.shortest <= cell.used_length < problem.prior.longest - 2 * constants.LONGEST_CAP
+    )
 
 
 @borrowing
-def cap(problem: Problem, plan: Plan, c: int, eclat: Eclat, scratch: Scratch) -> int:
-    """Cap the cell if a short search allows it. Returns the work done."""
-    cell, prior = plan.cells[c], problem.prior
-    if problem.min_support < 3 or cell.capped or cell.limit or cell.size > MAX_ROWS:
+def try_to_cap(problem: SamplingProblem, plan: Plan, cell_id: int, eclat: Eclat, scratch: Scratch) -> int:
+    """Cap a cell that is not yet capped, if a short search allows it. Returns the work done."""
+    if not _worth_trying(problem, plan, cell_id):
         return 0
-    if not prior.shortest <= cell.length < prior.longest - 2 * LONGEST_CAP:
-        return 0
-    eclat.levels[0] = ZERO
-    n_rows = entries = 0
+    cell = plan.cells[cell_id]
+    eclat.bitsets[0] = ZERO
+    n_rows = n_entries = 0
     for member in range(cell.start, cell.end):
-        if holds(problem.rows, plan.members[member], cell.item):
-            copies, scratch.picked[0] = rows_between(plan, member, member + 1, 0), plan.members[member]
-            if n_rows + copies > MAX_ROWS:
-                return 500 + 2 * (member - cell.start + entries)
-            entries += copies * shared_items(problem, plan, c, 1, scratch)[0]
-            for row in range(n_rows, n_rows + copies):
-                enter_row(eclat, scratch.head, row)
-            n_rows += copies
-    work = 500 + 2 * (cell.end - cell.start + entries)
-    if entries < _LONG_ROW * n_rows:
+        if not holds(problem.rows, plan.members[member], cell.item):
+            continue
+        copies = rows_between(plan, member, member + 1, 0)
+        if n_rows + copies > constants.MAX_ROWS_TO_CAP:
+            return constants.CAP_WORK + constants.CAP_WORK_PER_ENTRY * (member - cell.start + n_entries)
+        scratch.picked[0] = plan.members[member]
+        n_entries += copies * shared_items(problem, plan, cell_id, 1, scratch).size
+        for row in range(n_rows, n_rows + copies):
+            enter_row(eclat, scratch.head, row)
+        n_rows += copies
+    work = constants.CAP_WORK + constants.CAP_WORK_PER_ENTRY * (cell.end - cell.start + n_entries)
+    if n_entries < constants.MIN_ROW_LENGTH_TO_CAP * n_rows:
         return work
-    longest, searching = longest_frequent(eclat, problem.min_support, _MAX_WORK)
-    if longest <= LONGEST_CAP:
-        cell.capped, cell.length = 1, LONGEST_CAP - longest
-        weigh(problem, plan, c, scratch)
-    return work + searching + 20 * cell.size
+    longest, search_work = longest_frequent(eclat, problem.factors.min_support, constants.MAX_CELL_SEARCH_WORK)
+    if longest <= constants.LONGEST_CAP:
+        cell.capped = 1
+        cell.used_length = constants.LONGEST_CAP - longest  # so that the capped prior allows `longest` more items
+        bound_from_rows(problem, plan, cell_id, scratch)
+    return work + search_work + constants.CAP_WORK_PER_MEMBER * cell.size

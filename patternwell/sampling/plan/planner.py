@@ -1,9 +1,7 @@
 """How deep a plan to build.
 
-A plan is refined until more planning would cost more than it saves on the draws that it is meant for. So
-that a small request stays cheap and no pattern depends on the request's size, a stream changes to deeper
-plans at fixed positions. All decisions rest on counted work and on a pilot with a fixed seed. Every
-constant here belongs to the sampler version.
+A plan is refined in rounds, until more planning would cost more than it saves on the draws that it is meant for.
+All decisions rest on counted work and on a pilot with a fixed seed, so every machine builds the same plan.
 """
 
 from typing import NamedTuple
@@ -12,30 +10,15 @@ import numpy as np
 
 from patternwell import wide
 from patternwell.data.dataset import Dataset
-from patternwell.data.index import Index
-from patternwell.sampling.draw.rejection import STEPS, WORK, Request, draw, make_desk, max_length, rejects
+from patternwell.sampling import constants
+from patternwell.sampling.draw.blocks import draw_blocks, make_draw_workspace
+from patternwell.sampling.draw.slices import Request, empty_output
 from patternwell.sampling.draw.step1 import step_work
-from patternwell.sampling.plan.anchors import anchored, anchoring_work
-from patternwell.sampling.plan.cells import SLOT, Plan
-from patternwell.sampling.plan.tables import Budget, choose_tables, tabulated, total_bound
-from patternwell.sampling.plan.tree import Tree, single_cell
-from patternwell.sampling.problem import Problem
-
-
-class Level(NamedTuple):
-    start: int  # the first position that it serves
-    draws: int  # how many draws its plan is made for
-
-
-LEVELS = (Level(0, 2**9), Level(2**11, 2**15), Level(2**16, 2**20))
-_PILOT_SEED, _PILOT_DRAWS, _TRUSTED_DRAWS = 2**62, 64, 12
-_ANCHORING_STEPS = 50
-#: Steps fall about as the square root of the planning work, so planning should cost half as much as drawing.
-_PLANNING_SHARE = 0.5
-#: A cached plan serves many requests. So until the work would be noticed, any plan is made for this many draws.
-_REUSED_DRAWS, _UNNOTICED_WORK = 2**13, 2**27
-#: The larger a plan, the longer each step waits for memory.
-_WAIT_PER_MB, _LONGEST_WAIT = 3, 200
+from patternwell.sampling.plan.anchors import anchored_plan, anchoring_work
+from patternwell.sampling.plan.cells import Plan, total_bound
+from patternwell.sampling.plan.tables import TableBudget, choose_tables, with_tables
+from patternwell.sampling.plan.tree import Tree
+from patternwell.sampling.problem import SamplingProblem, max_length, rejection_index
 
 
 class _Price(NamedTuple):
@@ -45,81 +28,126 @@ class _Price(NamedTuple):
     steps: float
     work: float
 
-    def at(self, plan: Plan) -> "_Price":
+    def under(self, plan: Plan) -> "_Price":
         bound = total_bound(plan)
-        change = min(wide.over(bound, self.bound), 1e30)
+        change = min(wide.over(bound, self.bound), constants.MAX_PRICE_CHANGE)
         return _Price(bound, self.steps * change, self.work * change)
 
 
-class _Offer(NamedTuple):
-    """A plan with all the work that its draws would take, and how much of that no splitting can save."""
-
-    work: float
-    least_work: float
+class _Candidate(NamedTuple):
     plan: Plan
-    budget: Budget
+    budget: TableBudget
+    work: float  # all that its tables and draws would take
+    unavoidable_work: float  # that of one step for each draw, which no splitting can save
 
 
-def paper_plan(problem: Problem) -> Plan:
-    """One cell, with its tables."""
-    plan = single_cell(problem)
-    return tabulated(problem, plan, Budget(1e30, 2**62)) if total_bound(plan)[0] else plan
-
-
-def needs_no_splits(problem: Problem) -> bool:
-    """With one factor and nothing to reject, the single cell's bound is already its weight."""
-    return len(problem.positives) == 1 and not rejects(problem)
-
-
-def make_plan(problem: Problem, index: Index, dataset: Dataset, least_draws: int) -> Plan:
+def make_plan(problem: SamplingProblem, dataset: Dataset, min_draws: int) -> Plan:
     """A plan for so many draws, or more. Its total bound is 0 if planning proved that no pattern qualifies."""
-    if needs_no_splits(problem):
-        return paper_plan(problem)
-    max_bytes, max_work = 60 * 2**20 + 7 * dataset.nbytes, 2**31 + 256 * len(dataset.indices)
-    tree = Tree(problem, single_cell(problem), max_bytes * 3 // 5)
-    by_rows: list[Plan] = []
-    price: _Price | None = None
-    work, least_total = 2**16 + 2 * len(dataset.indices), np.inf
+    return _Planner(problem, dataset, min_draws).run()
 
-    def offer(plan: Plan, known: _Price) -> _Offer:
-        here, draws = known.at(plan), max(least_draws, _REUSED_DRAWS * (work < _UNNOTICED_WORK))
-        budget = Budget(draws * here.steps, (max_bytes - tree.nbytes) // (SLOT.itemsize + 1), max_work)
-        _, for_rows, slots = choose_tables(problem, plan, budget)
-        waiting = min(_WAIT_PER_MB * (200 * len(plan.cells) + SLOT.itemsize * slots) / 2**20, _LONGEST_WAIT)
-        return _Offer(
-            draws * (here.work + here.steps * waiting) + for_rows, draws * here.work / here.steps, plan, budget
+
+def _fraction_of(amount: int, fraction: tuple[int, int]) -> int:
+    numerator, denominator = fraction
+    return amount * numerator // denominator
+
+
+class _Planner:
+    def __init__(self, problem: SamplingProblem, dataset: Dataset, min_draws: int) -> None:
+        n_entries = len(dataset.indices)
+        data_bytes = constants.ROW_BYTES * len(dataset.indptr) + constants.ENTRY_BYTES * n_entries
+        self._problem = problem
+        self._index = rejection_index(dataset, problem)
+        self._min_draws = min_draws
+        self._max_bytes = constants.PLAN_BYTES + constants.PLAN_BYTES_PER_DATA_BYTE * data_bytes
+        self._max_work = constants.MAX_PLANNING_WORK + constants.MAX_PLANNING_WORK_PER_ENTRY * n_entries
+        #: The planning work up to the present round.
+        self._work = constants.FIRST_ROUND_WORK + constants.FIRST_ROUND_WORK_PER_ENTRY * n_entries
+        self._tree = Tree(problem, _fraction_of(self._max_bytes, constants.CELLS_FRACTION))
+        self._anchored: Plan | None = None
+        self._price: _Price | None = None  # until a pilot succeeds
+        self._least_total = np.inf  # the least work of planning and drawing that any round has promised
+
+    def run(self) -> Plan:
+        while True:
+            plans = self._plans()
+            for plan in plans:
+                if wide.is_zero(total_bound(plan)):
+                    return plan
+            if price := self._find_price(plans):
+                best = min((self._candidate(plan, price) for plan in plans), key=lambda candidate: candidate.work)
+                if self._should_stop(best):
+                    return with_tables(self._problem, best.plan, best.budget)
+                self._least_total = min(self._least_total, self._tree.work + best.work)
+            goal = _fraction_of(self._work, constants.ROUND_GROWTH)
+            self._tree.grow(goal)
+            self._work = max(goal, self._tree.work)
+
+    def _plans(self) -> list[Plan]:
+        """The plans to choose from in this round."""
+        grown = self._tree.plan()
+        if self._anchored is None and self._is_worth_anchoring(grown):
+            self._anchored = anchored_plan(self._problem)
+        return [grown] if self._anchored is None else [grown, self._anchored]
+
+    def _is_worth_anchoring(self, grown: Plan) -> bool:
+        return (
+            len(self._problem.factors.positives) > 1
+            and anchoring_work(self._problem) <= self._work
+            and not wide.is_zero(total_bound(grown))
+            and (self._price is None or self._price.under(grown).steps > constants.ANCHORING_STEPS)
         )
 
-    while True:
-        hard = len(problem.positives) > 1 and (not price or price.at(tree.plan()).steps > _ANCHORING_STEPS)
-        if hard and not by_rows and anchoring_work(problem) <= work and total_bound(tree.plan())[0]:
-            by_rows.append(anchored(problem, single_cell(problem)))
-        plans = [tree.plan(), *by_rows]
-        if empty := [plan for plan in plans if not total_bound(plan)[0]]:
-            return empty[0]
-        if not price:
+    def _find_price(self, plans: list[Plan]) -> _Price | None:
+        """The price from the first pilot that succeeds, or a guess once the planning work has run out."""
+        if self._price is None:
             tightest = min(plans, key=lambda plan: wide.log(total_bound(plan)))
-            price = _pilot(problem, tightest, index, work // 4, max_bytes // 3 // SLOT.itemsize)
-        if price or work >= max_work:
-            known = price or _Price(total_bound(tightest), 1e6, 1e6 * step_work(problem))
-            best = min((offer(plan, known) for plan in plans), key=lambda one: one.work)
-            enough = (best.work - best.least_work) * _PLANNING_SHARE <= work
-            # More cells can make things worse, as they crowd out the tables. An early round may just be unlucky.
-            worse = tree.work + best.work > least_total * (0.97 if 50 * work > best.work else 1.1)
-            if enough or worse or tree.finished or work >= max_work:
-                return tabulated(problem, best.plan, best.budget)
-            least_total = min(least_total, tree.work + best.work)
-        tree.grow(work * 3 // 2)
-        work = max(work * 3 // 2, tree.work)
+            self._price = self._run_pilot(tightest)
+            if self._price is None and self._work >= self._max_work:
+                steps = constants.UNKNOWN_STEPS
+                return _Price(total_bound(tightest), steps, steps * step_work(self._problem))
+        return self._price
 
+    def _run_pilot(self, plan: Plan) -> _Price | None:
+        """Draw a few patterns to learn their price. None if too few came within the pilot's work."""
+        problem = self._problem
+        work = self._work // constants.PILOT_WORK_DIVISOR
+        slots = self._max_bytes // constants.PILOT_BYTES_DIVISOR // constants.SLOT_BYTES
+        plan = with_tables(problem, plan, TableBudget(proposals=work / step_work(problem), slots=slots, work=work))
+        request = Request(
+            seed=constants.PILOT_SEED,
+            positions=np.arange(constants.PILOT_DRAWS),
+            pattern_work=work // constants.PILOT_PATTERN_DIVISOR,
+            slice_work=work,
+            block_work=2**62,  # whole blocks only: where the pilot stops decides the plan, and so the stream
+        )
+        output = empty_output(constants.PILOT_DRAWS, constants.PILOT_DRAWS * max_length(problem))
+        workspace = make_draw_workspace(problem, constants.PILOT_BLOCK)
+        progress = draw_blocks(problem, plan, self._index, request, output, workspace)
+        if progress.n_drawn < constants.TRUSTED_DRAWS:
+            return None
+        return _Price(total_bound(plan), progress.steps / progress.n_drawn, progress.work / progress.n_drawn)
 
-def _pilot(problem: Problem, plan: Plan, index: Index, work: int, max_slots: int) -> _Price | None:
-    """Draw a few patterns to learn their price. None if too few came within `work`."""
-    plan = tabulated(problem, plan, Budget(work / step_work(problem), max_slots, work))
-    desk = make_desk(problem, block=4)
-    request = Request(_PILOT_SEED, np.arange(_PILOT_DRAWS), work // 4, work)
-    ends, items = np.zeros(_PILOT_DRAWS + 1, np.int64), np.empty(_PILOT_DRAWS * max_length(problem), np.int32)
-    done = draw(problem, plan, index, request, ends, items, desk)[0]
-    if done < _TRUSTED_DRAWS:
-        return None
-    return _Price(total_bound(plan), int(desk.tally[STEPS]) / done, int(desk.tally[WORK]) / done)
+    def _candidate(self, plan: Plan, known: _Price) -> _Candidate:
+        price = known.under(plan)
+        draws = self._min_draws
+        if self._work < constants.UNNOTICED_WORK:
+            draws = max(draws, constants.REUSED_DRAWS)
+        slots = (self._max_bytes - self._tree.nbytes) // (constants.SLOT_BYTES + 1)
+        budget = TableBudget(proposals=draws * price.steps, slots=slots, work=self._max_work)
+        tables = choose_tables(self._problem, plan, budget)
+        touched_bytes = constants.TOUCHED_CELL_BYTES * len(plan.cells) + constants.SLOT_BYTES * tables.slots
+        wait = min(constants.WAIT_PER_MB * touched_bytes / 2**20, constants.LONGEST_WAIT)
+        return _Candidate(
+            plan,
+            budget,
+            work=draws * (price.work + price.steps * wait) + tables.work,
+            unavoidable_work=draws * price.work / price.steps,
+        )
+
+    def _should_stop(self, best: _Candidate) -> bool:
+        planned_enough = (best.work - best.unavoidable_work) * constants.PLANNING_PER_DRAWING <= self._work
+        # More cells can make things worse, as they crowd out the tables. An early round may just be unlucky.
+        is_late = constants.EARLY_ROUND_RATIO * self._work > best.work
+        allowed_total = self._least_total * (constants.REQUIRED_GAIN if is_late else constants.TOLERATED_LOSS)
+        stalled = self._tree.work + best.work > allowed_total
+        return planned_enough or stalled or self._tree.finished or self._work >= self._max_work
