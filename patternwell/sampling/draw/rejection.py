@@ -4,6 +4,7 @@ import numpy as np
 
 from patternwell.data.index import Index, count_support
 from patternwell.jit import inlined
+from patternwell.records import Record
 from patternwell.sampling import constants
 from patternwell.sampling.draw.chain import key_of
 from patternwell.sampling.draw.randomness import seek, uniform
@@ -20,7 +21,7 @@ def attempt_pattern(
     plan: Plan,
     index: Index,
     state: State,
-    chain: np.record,
+    chain: Record,
     scratch: Scratch,
     out: np.ndarray,
 ) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from patternwell import wide
 from patternwell.bits import signed
 from patternwell.jit import borrowing, inlined
+from patternwell.records import Record
 from patternwell.sampling import constants
 from patternwell.sampling.draw.chain import key_of
 from patternwell.sampling.draw.randomness import seek, uniform, uniform_point
@@ -43,7 +44,7 @@ def step_work(problem: SamplingProblem) -> int:
 
 
 @inlined
-def step_back(problem: SamplingProblem, plan: Plan, chain: np.record, history: np.ndarray, scratch: Scratch) -> State:
+def step_back(problem: SamplingProblem, plan: Plan, chain: Record, history: np.ndarray, scratch: Scratch) -> State:
     """Go one step further into the past. Returns the state at time 0, or the cell `NOT_COALESCED`.
 
     The steps after this one are kept composed, as the map from the ratio of the state that enters them to the
@@ -78,7 +79,7 @@ def _without_thresholds_up_to(history: np.ndarray, size: int, ratio: float) -> i
 
 
 @inlined
-def propose(problem: SamplingProblem, plan: Plan, chain: np.record, step: int, scratch: Scratch) -> tuple[State, float]:
+def propose(problem: SamplingProblem, plan: Plan, chain: Record, step: int, scratch: Scratch) -> tuple[State, float]:
     """Draw a cell by its bound and each row by its root. Returns the state and its ratio w/w̄."""
     seek(scratch.random, key_of(chain), step)
     choice, _ = pick(plan.cell_table, 0, len(plan.cell_table), scratch.random)
@@ -102,7 +103,7 @@ def propose(problem: SamplingProblem, plan: Plan, chain: np.record, step: int, s
 
 @borrowing
 def _thin(
-    problem: SamplingProblem, plan: Plan, cell_id: int, portion: int, chain: np.record, scratch: Scratch
+    problem: SamplingProblem, plan: Plan, cell_id: int, portion: int, chain: Record, scratch: Scratch
 ) -> tuple[int, float]:
     """Draw a row by its root without a table: try uniform rows of the cell's list until one is kept."""
     cell = plan.cells[cell_id]
@@ -123,7 +124,7 @@ def _thin(
 
 
 @inlined
-def _member_at(plan: Plan, cell: np.record, portion: int, place: int) -> int:
+def _member_at(plan: Plan, cell: Record, portion: int, place: int) -> int:
     """The member that stands for the portion's row at `place` in the cell's list, by binary search."""
     low = signed(cell.start)
     size = signed(cell.end - cell.start)

@@ -11,6 +11,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index
 from patternwell.errors import MemoryLimit
 from patternwell.jit import borrowing, inlined
+from patternwell.records import Record, new_record
 from patternwell.sampling import constants
 from patternwell.sampling.draw.chain import CHAIN, key_of, start_chain
 from patternwell.sampling.draw.randomness import seek, uniform
@@ -21,7 +22,6 @@ from patternwell.sampling.methods.interface import Arrays, PlanStore
 from patternwell.sampling.methods.itemsets import ItemsetMethod
 from patternwell.sampling.plan.cells import Plan, Scratch, make_scratch, shared_items, shared_weight, single_cell
 from patternwell.sampling.problem import SamplingProblem, make_problem, max_length, rejection_index
-from patternwell.sampling.records import new_record
 from patternwell.sampling.refusals import no_pattern, use_cftp
 from patternwell.sampling.rows import Shared
 from patternwell.specs.sampling import Part
@@ -132,7 +132,7 @@ def _draw(
     cell: Plan,
     index: Index,
     tuples: TupleList,
-    chain: np.record,
+    chain: Record,
     scratch: Scratch,
     request: Request,
     output: Output,

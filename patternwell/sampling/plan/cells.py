@@ -16,6 +16,7 @@ from patternwell import wide
 from patternwell.bits import list_bits
 from patternwell.data.index import BLOCK
 from patternwell.jit import borrowing, inlined
+from patternwell.records import Record
 from patternwell.sampling import priors
 from patternwell.sampling.problem import SamplingProblem
 from patternwell.sampling.rows import WHOLE_TAIL, Shared, holds, intersect_heads, intersect_tails
@@ -202,13 +203,13 @@ def set_bound(problem: SamplingProblem, plan: Plan, cell_id: int, bound: Wide) -
 
 
 @inlined
-def clear_roots(sums: np.record) -> None:
+def clear_roots(sums: Record) -> None:
     wide.store(sums.total, wide.NOTHING)
     wide.store(sums.peak, wide.NOTHING)
 
 
 @inlined
-def add_root(sums: np.record, root: Wide, n_rows: int) -> None:
+def add_root(sums: Record, root: Wide, n_rows: int) -> None:
     """Count so many rows of one root in a cell's portion."""
     wide.store(sums.total, wide.add(wide.load(sums.total), wide.scaled(root, float(n_rows))))
     wide.store(sums.peak, wide.larger(wide.load(sums.peak), root))

@@ -12,6 +12,7 @@ import numpy as np
 from patternwell import wide
 from patternwell.bits import ZERO, bit
 from patternwell.jit import borrowing, inlined
+from patternwell.records import Record, record_type
 from patternwell.sampling import constants, priors
 from patternwell.sampling.plan.cells import (
     Plan,
@@ -26,11 +27,17 @@ from patternwell.sampling.plan.cells import (
 from patternwell.sampling.plan.merging import Members, merge_members
 from patternwell.sampling.plan.ranking import ItemCounts, Ranking, clear_counts, count_items, list_by_rank, rank_items
 from patternwell.sampling.problem import SamplingProblem
-from patternwell.sampling.records import counters
 from patternwell.sampling.rows import is_tail_item
 
 #: How far a plan has grown. `cells_needed` and `members_needed` are the room that a split last asked for in vain.
-GROWTH = counters("n_cells", "n_members", "n_queued", "work", "cells_needed", "members_needed")
+GROWTH = record_type(
+    n_cells=np.int64,
+    n_members=np.int64,
+    n_queued=np.int64,
+    work=np.int64,
+    cells_needed=np.int64,
+    members_needed=np.int64,
+)
 #: What a split learns of one portion of one child. `n_whole` rows hold the child's item and all items before it.
 _CHILD_SUMS = np.dtype([("total", wide.FIELD), ("peak", wide.FIELD), ("n_whole", np.int64)])
 
@@ -69,7 +76,7 @@ def make_split_workspace(problem: SamplingProblem) -> SplitWorkspace:
 
 
 @borrowing
-def split(problem: SamplingProblem, plan: Plan, cell_id: int, growth: np.record, workspace: SplitWorkspace) -> bool:
+def split(problem: SamplingProblem, plan: Plan, cell_id: int, growth: Record, workspace: SplitWorkspace) -> bool:
     """Append the cell's children and their members to the plan, and count them and the work in `growth`.
 
     Returns False if the plan's arrays lack the room. Then nothing changes, but `growth` says how much is needed.

@@ -5,13 +5,13 @@ import numpy as np
 from patternwell import wide
 from patternwell.bits import resized
 from patternwell.jit import borrowing, inlined
+from patternwell.records import Record, new_record
 from patternwell.sampling import constants
 from patternwell.sampling.plan.capping import try_to_cap
 from patternwell.sampling.plan.cells import Plan, single_cell
 from patternwell.sampling.plan.eclat import Eclat, make_eclat
 from patternwell.sampling.plan.split import GROWTH, SplitWorkspace, make_split_workspace, split
 from patternwell.sampling.problem import SamplingProblem
-from patternwell.sampling.records import new_record
 
 #: An entry of the heap of cells that can be split. The one that promises most is on top.
 _QUEUED = np.dtype([("promise", np.float64), ("cell_id", np.int64)])
@@ -27,10 +27,9 @@ class Tree:
         self._eclat = make_eclat(problem.rows, constants.MAX_ROWS_TO_CAP)
         self._room = single_cell(problem)  # the plan, in arrays that are longer than it needs
         self._queue = np.zeros(1, _QUEUED)
-        self._growth = new_record(GROWTH)
-        self._growth.n_cells = 1
-        self._growth.n_members = len(self._room.members)
-        self._growth.n_queued = 1 if problem.prior.longest > 0 else 0
+        self._growth = new_record(
+            GROWTH, n_cells=1, n_members=len(self._room.members), n_queued=1 if problem.prior.longest > 0 else 0
+        )
 
     @property
     def work(self) -> int:
@@ -104,7 +103,7 @@ def _grow(
     problem: SamplingProblem,
     plan: Plan,
     queue: np.ndarray,
-    growth: np.record,
+    growth: Record,
     max_work: int,
     eclat: Eclat,
     workspace: SplitWorkspace,
