@@ -10,6 +10,7 @@ import numpy as np
 
 from patternwell import wide
 from patternwell.jit import inlined, kernel
+from patternwell.records import Record
 from patternwell.sampling import constants, priors
 from patternwell.sampling.plan.alias import pair_up
 from patternwell.sampling.plan.cells import (
@@ -134,7 +135,6 @@ def _fill_cell_table(plan: Plan) -> None:
 @kernel
 def _fill_member_tables(problem: SamplingProblem, plan: Plan, cells: np.ndarray, scratch: Scratch) -> int:
     """Give these cells tables, in turn, as far as the slots go. Returns how many slots they take."""
-    cell_id: int
     largest = 1
     for cell_id in cells:
         largest = max(largest, plan.cells[cell_id].size)
@@ -150,7 +150,7 @@ def _fill_member_tables(problem: SamplingProblem, plan: Plan, cells: np.ndarray,
         for at, row in enumerate(members.rows):
             wide.store(roots[at], row_root(problem, plan, cell_id, row, scratch))
         for portion in plan.proposed_portions:
-            own = plan.portions[cell_id, portion]
+            own: Record = plan.portions[cell_id, portion]
             if own.table_size or n_slots + len(members.rows) > len(plan.slots):
                 continue
             own.table_start = n_slots
