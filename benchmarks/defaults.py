@@ -1,7 +1,6 @@
 """What 100 draws look like under candidates for the task names: `python -m benchmarks.defaults NAME`."""
 
 import statistics
-from typing import Any
 
 import polars as pl
 
@@ -12,11 +11,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.errors import PatternwellError
 
 
-def damped(power: int, damping: int) -> dict[str, Any]:
+def damped(power: int, damping: int) -> dict[str, object]:
     return {"factors": [{"power": power}], "prior": {"damping": damping}}
 
 
-def contrast(positive: int, negative: int) -> dict[str, Any]:
+def contrast(positive: int, negative: int) -> dict[str, object]:
     """The class is filled in for each dataset."""
     return {"factors": [{"power": positive}, {"others": True, "negate": True, "power": negative}]}
 
@@ -27,7 +26,7 @@ SETS = {
 }
 SETS["surprising"] = SETS["common"]
 #: A title, a distribution, its max_length and its min_support. Each list starts with the one that was chosen.
-CANDIDATES: dict[str, list[tuple[str, Any, int, int]]] = {
+CANDIDATES: dict[str, list[tuple[str, str | dict[str, object], int, int]]] = {
     "common": [
         (name, name, most, floor)
         for name, most, floor in (
@@ -48,7 +47,9 @@ CANDIDATES: dict[str, list[tuple[str, Any, int, int]]] = {
 }
 
 
-def summary(dataset: Dataset, distribution: Any, constraints: dict[str, Any], supervised: bool) -> str:
+def summary(
+    dataset: Dataset, distribution: str | dict[str, object], constraints: dict[str, int], supervised: bool
+) -> str:
     """Medians over five seeds: distinct patterns / draws in ten rows or more / median lift, or the class's lift."""
     positive = dataset.target.info.positive_class(None) if supervised and dataset.target else None
     if supervised and isinstance(distribution, dict):
