@@ -19,12 +19,14 @@ import psutil
 
 import patternwell
 from benchmarks.common import arguments, print_header, print_row
+from patternwell.store.task_state import LEASE_MS
 from tests.service.conftest import FILE, noise
 from tests.service.server import Server, eventually
 
 VICTIMS = {"a runner": "workers.runner", "a worker": "workers.worker", "the API": "app.http.api", "Redis": "-server"}
 SAMPLES = [{"n": 50}, {"n": 5000}, {"n": 60_000, "distribution": "frq^2", "method": "cftp_paper"}]
-FIT, FIT_FILE = {"max_length": 4, "lambda_min_ratio": 0.3, "n_lambdas": 20}, noise(800, 40)
+FIT = {"max_length": 4, "lambda_min_ratio": 0.3, "n_lambdas": 20}
+FIT_FILE = noise(800, 40)
 
 
 def _rows(seed: int) -> bytes:
@@ -33,9 +35,12 @@ def _rows(seed: int) -> bytes:
 
 class Trial:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.accepted, self.stopping = folder, {}, False
+        self.folder = folder
+        self.accepted: dict[str, tuple[str, dict]] = {}  # each job's kind and spec, by its URL
+        self.stopping = False
         self.start()
-        self.samples_on, self.fits_on = self.server.upload(FILE), self.server.upload(FIT_FILE)
+        self.samples_on = self.server.upload(FILE)
+        self.fits_on = self.server.upload(FIT_FILE)
 
     def start(self) -> None:
         self.server = Server(self.folder / "data", workers=2, log=self.folder / "log")
@@ -43,7 +48,8 @@ class Trial:
     def work(self, random: Random) -> None:
         """One client. It submits a job, and waits for it to end."""
         while not self.stopping:
-            seed, kind = random.randrange(10**6), random.choice(["samples", "samples", "samples", "fits", "datasets"])
+            seed = random.randrange(10**6)
+            kind = random.choice(["samples", "samples", "samples", "fits", "datasets"])
             spec = {"seed": seed} | (random.choice(SAMPLES) if kind == "samples" else FIT)
             body = orjson.dumps(spec | {"dataset": self.samples_on if kind == "samples" else self.fits_on})
             with suppress(httpx2.TransportError):
@@ -65,7 +71,8 @@ class Trial:
     def kill(self, victim: str, random: Random) -> float:
         """Returns the seconds to recover."""
         redis = self.server.redis()
-        leases, start = redis.keys("patternwell:lease:*"), time.monotonic()
+        leases = redis.keys("patternwell:lease:*")
+        start = time.monotonic()
         if victim == "everything":
             self.server.kill_all()
             self.start()
@@ -74,20 +81,20 @@ class Trial:
         else:
             with suppress(psutil.NoSuchProcess):
                 random.choice(eventually(lambda: self.server.children(VICTIMS[victim]))).kill()
-        eventually(self._samples)
+        eventually(self._can_sample)
         redis = self.server.redis()
         eventually(lambda: all(self._taken_up(redis, lease, start) for lease in leases))
         return time.monotonic() - start
 
-    def _samples(self) -> bool:
+    def _can_sample(self) -> bool:
         with suppress(httpx2.TransportError):
             return self.server.post("samples", dataset=self.samples_on, n=1).status_code == 201
         return False
 
     def _taken_up(self, redis, lease: bytes, killed: float) -> bool:
-        """It has ended, or is queued again, or its lease has been renewed since the kill."""
+        """Whether a lease's job has ended, is queued again, or has had its lease renewed since the kill."""
         run = lease.decode().rpartition(":")[2]
-        renewed = time.monotonic() - (4000 - redis.pttl(lease)) / 1000
+        renewed = time.monotonic() - (LEASE_MS - redis.pttl(lease)) / 1000
         ended = not list(self.folder.glob(f"data/open/*.{run}"))
         return (
             ended
@@ -96,7 +103,8 @@ class Trial:
         )
 
     def verdict(self, url: str) -> str:
-        job, (kind, spec) = self.outcome(url), self.accepted[url]
+        job = self.outcome(url)
+        kind, spec = self.accepted[url]
         if job["status"] != "succeeded":
             return f"failed with {job['error']['code']}"
         if kind == "samples":
@@ -112,7 +120,8 @@ class Trial:
 
 
 def main(n_kills: int) -> None:
-    random, recoveries = Random(0), defaultdict(list)
+    random = Random(0)
+    recoveries = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(Path(folder))
         clients = [threading.Thread(target=trial.work, args=(Random(k),), daemon=True) for k in range(2)]

@@ -10,6 +10,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import httpx2
 import numpy as np
@@ -20,6 +21,13 @@ import uvloop
 from benchmarks.common import arguments, peak_mb, print_header, print_row, server, timed
 
 _SEEDS = itertools.count()
+
+
+class Load(NamedTuple):
+    samples_per_second: float
+    p50_ms: float
+    p99_ms: float
+    errors: dict[int, int] | str  # how often each status other than 201 came, or "none"
 
 
 async def _client(url: httpx2.URL, specs: Iterator[dict], until: float, answers: list[tuple[int, float]]) -> None:
@@ -35,8 +43,8 @@ async def _client(url: httpx2.URL, specs: Iterator[dict], until: float, answers:
     writer.close()
 
 
-def _hammer(http: httpx2.Client, specs: Iterator[dict], clients: int, seconds: float) -> list:
-    """Samples a second, the 50th and 99th percentile in ms, and the answers other than 201."""
+def _hammer(http: httpx2.Client, specs: Iterator[dict], clients: int, seconds: float) -> Load:
+    """Have each client ask for one sample after another."""
     answers: list[tuple[int, float]] = []
 
     async def together() -> None:
@@ -46,7 +54,8 @@ def _hammer(http: httpx2.Client, specs: Iterator[dict], clients: int, seconds: f
     took, _ = timed(lambda: uvloop.run(together()), time.monotonic)
     statuses, waits = zip(*answers, strict=True)
     others = Counter(status for status in statuses if status != 201)
-    return [len(answers) / took, *(1000 * np.percentile(waits, [50, 99])).tolist(), dict(others) or "none"]
+    p50, p99 = np.percentile(waits, [50, 99]).tolist()
+    return Load(len(answers) / took, 1000 * p50, 1000 * p99, dict(others) or "none")
 
 
 def _upload(http: httpx2.Client, content: bytes, **options: str) -> str:
@@ -59,7 +68,7 @@ def _noise(n_rows: int, n_items: int, seed: int = 0) -> bytes:
     return orjson.dumps({"rows": rows, "targets": random.random(n_rows).tolist()})
 
 
-def _small(http: httpx2.Client, path, n: int = 100) -> Iterator[dict]:
+def _small_samples(http: httpx2.Client, path, n: int = 100) -> Iterator[dict]:
     spec = {"dataset": _upload(http, path.read_bytes()), "n": n}
     _hammer(http, itertools.repeat(spec), 8, 1)
     return itertools.repeat(spec)
@@ -71,14 +80,15 @@ def clients(data) -> None:
     time.sleep(6)  # ext4 without a journal makes files slowly for five seconds after others were deleted
     with server() as http:
         for name, n in (("chess", 10), ("chess", 100), ("mushroom", 100), ("connect", 100)):
-            specs = _small(http, next(data.rglob(f"{name}.dat*")), n)
+            specs = _small_samples(http, next(data.rglob(f"{name}.dat*")), n)
             print_row(name, n, 500, *_hammer(http, specs, 500, 15))
 
 
 def beside(data) -> None:
     print_header("Fits running, on two workers", "Samples a second, one client", "p50, ms", "p99, ms", "Errors")
     with server() as http:
-        specs, noise = _small(http, next(data.rglob("chess.dat*"))), _upload(http, _noise(1500, 90))
+        specs = _small_samples(http, next(data.rglob("chess.dat*")))
+        noise = _upload(http, _noise(1500, 90))
         for fits in range(3):
             if fits:
                 endless = {"dataset": noise, "max_length": 10 + fits, "lambda_min_ratio": 1e-5, "cv": 0}
@@ -122,7 +132,7 @@ def soak(data) -> None:
                 {"dataset": ids[k % 3], "n": 100, "distribution": "frq^2", "constraints": {"min_support": 1 + k // 12}}
                 for k in itertools.count()
             )
-            assert _hammer(http, specs, 20, 4)[-1] == "none"
+            assert _hammer(http, specs, 20, 4).errors == "none"
             metrics = dict(line.rsplit(" ", 1) for line in http.get("/metrics").text.splitlines())
             if round % 4 == 0:
                 done = float(metrics['patternwell_jobs_ended_total{kind="samples",status="succeeded"}'])
@@ -140,7 +150,8 @@ def large(data) -> None:
         "Items", "File, MB", "Upload and read, s", "1,000 of frq^3, s", "10,000 more, s", "Peak of a runner, MB"
     )
     for name, weights in (("uniform", np.ones(1000)), ("Zipf", 1 / np.arange(1, 1001))):
-        random, blocks = np.random.default_rng(0), []
+        random = np.random.default_rng(0)
+        blocks = []
         while sum(map(len, blocks)) < 10_000_000:
             rows = np.sort(random.choice(1000, (2_000_000, 10), p=weights / weights.sum()).astype(np.int16))
             blocks.append(rows[(np.diff(rows) > 0).all(axis=1)])

@@ -82,7 +82,7 @@ def with_new_fields(value, **given):
         return [with_new_fields(entry, **given) for entry in value]
     if not isinstance(value, Spec):
         return value
-    wider = create_model("Wider", __base__=type(value), later=(int, 3), options=(Options, Options()))
+    wider = create_model("Wider", __base__=type(value), later=(int, 3), extras=(Options, Options()))
     return wider.model_construct(**{name: with_new_fields(one, **given) for name, one in value}, **given)
 
 
@@ -92,9 +92,9 @@ def test_an_id_is_the_released_one_whatever_fields_are_added(kind, fields, id):
     assert released_id(kind, spec) == id
     assert released_id(kind, KINDS[kind].spec.from_stored(spec.model_dump())) == id
     assert released_id(kind, with_new_fields(spec)) == id
-    assert released_id(kind, with_new_fields(spec, later=3, options=Options(depth=2))) == id
+    assert released_id(kind, with_new_fields(spec, later=3, extras=Options(depth=2))) == id
     assert released_id(kind, with_new_fields(spec, later=4)) != id
-    assert released_id(kind, with_new_fields(spec, options=Options(depth=1))) != id
+    assert released_id(kind, with_new_fields(spec, extras=Options(depth=1))) != id
 
 
 def test_a_new_field_within_a_spec_counts_once_it_is_set():
