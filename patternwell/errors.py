@@ -29,6 +29,8 @@ class PatternwellError(Exception):
     def __init__(self, detail: str, *, param: str | None = None, line: int | None = None, **more: Any) -> None:
         super().__init__(detail)
         self.detail, self.param, self.line, self.more = detail, param, line, more
+        if not more.get("readings"):
+            more.pop("readings", None)
 
     @property
     def readings(self) -> list[Reading]:

@@ -47,11 +47,12 @@ def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
         open_file(source, spec, max_bytes, Report(), [column.name for column in columns]),
         dict[int, list[str]](),
     )
+    spec = opened.plan or spec
     if opened.table and is_table:
         dataset, missing = encode_new(opened.table, columns, used, spec.missing, keyed=opened.format == "json")
     elif opened.rows is not None:
         dataset = from_json(opened.rows, None, kind, Report())
-    elif opened.table and opened.format not in ("orders", "smiles"):
+    elif opened.table and opened.format not in ("baskets", "orders", "smiles"):
         raise InvalidFile(f"This model was trained on {kind}, and not on a table's columns.", param="rows")
     elif opened.format == "libsvm":
         dataset = read_libsvm(opened.text, spec, Report(), columns)

@@ -1,6 +1,5 @@
 """From a file's bytes to its format, and to the form in which that format's reader takes it."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,18 +7,21 @@ from typing import Any
 
 import polars as pl
 
+from patternwell.data.omissions import without_asked_lines
 from patternwell.data.readers.graph_files import is_graph, is_tu
 from patternwell.data.readers.json_rows import parse_rows
-from patternwell.data.readers.molecules import parse_smiles, smiles_columns
+from patternwell.data.readers.molecules import smiles_columns
 from patternwell.data.readers.orders import order_columns
 from patternwell.data.readers.typed_tables import arff_table, frame_table, parquet_table, workbook_text
 from patternwell.data.recognition import formats as recognition
+from patternwell.data.recognition.delimited import plan_delimited
+from patternwell.data.recognition.encoding import plan_encoding
 from patternwell.data.report import Report
-from patternwell.data.tables.delimited import Delimited, Row, delimit
-from patternwell.data.tables.layout import lay_out, table_of
-from patternwell.data.tables.table import Table, from_records, match_name
+from patternwell.data.tables.delimited import Delimited
+from patternwell.data.tables.grid import Row
+from patternwell.data.tables.table import Table, from_records
 from patternwell.data.text import as_utf8, decompressed, zip_members
-from patternwell.errors import InvalidFile
+from patternwell.errors import InvalidFile, reading
 from patternwell.sources import Source, as_bytes, as_polars, is_frame, is_path
 from patternwell.specs.datasets import Format, ReadSpec
 
@@ -37,6 +39,8 @@ class Opened:
     table: Table | None = None
     rows: list[Any] | None = None
     targets: list[Any] | None = None
+    plan: ReadSpec | None = None
+    """The plan, where opening has added to it."""
 
 
 def open_file(
@@ -63,11 +67,16 @@ def open_file(
     if is_parquet:
         return _typed(parquet_table(data, report), spec)
     if is_workbook:
-        return _delimited(
-            workbook_text(data, spec, report), spec.model_copy(update={"separator": ","}), report, model_columns
-        )
+        text = without_asked_lines(workbook_text(data, spec, report), spec, report)
+        return _delimited(text, spec.but(separator=","), report, model_columns)
 
-    text = as_utf8(data, spec.encoding, report)
+    spec = plan_encoding(data, spec)
+    opened = _open_text(as_utf8(data, spec.encoding, report), spec, report, model_columns)
+    return replace(opened, plan=opened.plan or spec)
+
+
+def _open_text(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
+    text = without_asked_lines(text, spec, report)
     format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
     takes_json = model_columns is not None or format in ("sequences", "smiles", "table", "orders")
     if format == "json" or (takes_json and recognition.is_json(text)):
@@ -91,6 +100,14 @@ def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
 
 
 def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
+    if spec.format == "baskets":
+        return Opened("baskets", table=table)
+    if spec.format not in ("auto", "table", "orders", "smiles", default):
+        raise InvalidFile(
+            f"The rows are a table's, and cannot be read as {spec.format}.",
+            param="format",
+            readings=[reading("a table", format="table")],
+        )
     start = table.frame.head(200).select(pl.selectors.string() | pl.selectors.integer()).cast(pl.String).fill_null("")
     rows, guess = [Row(0, start.columns), *(Row(0, list(cells)) for cells in start.iter_rows())], spec.format == "auto"
     if spec.format == "orders" or spec.group_by or (guess and not spec.target and order_columns(rows)):
@@ -101,23 +118,7 @@ def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
 
 
 def _delimited(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
-    if spec.format == "smiles" and not spec.separator and not re.search(rb"[,;\t]", text[: 2**16]):
-        spec = spec.model_copy(update={"separator": "space"})  # as in a .smi file
-    source = delimit(text, spec, report)
-    if spec.format == "baskets":
-        return Opened("baskets", delimited=source)
-    asked = [name for name in (spec.target, spec.group_by, spec.item_column, *spec.ignore) if name]
-    layout = lay_out(source, spec, [*asked, *(model_columns or ()), *["smiles"] * (spec.format in ("auto", "smiles"))])
-    format = recognition.by_cells(source, layout, spec) if spec.format == "auto" else spec.format
-    if format == "baskets":
-        return Opened("baskets", delimited=source)
-    headed, first = layout.header, layout.rows[0]
-    if model_columns:
-        headed = any(match_name(name, first.cells) for name in model_columns)
-    elif headed is None and format == "smiles":
-        headed = not any(map(parse_smiles, first.cells))
-    elif headed is None:
-        one = f"a table whose line {first.line} names the columns (header=true)"
-        raise recognition.ambiguous(one, "one that starts with data (header=false)", "header")
-    as_written = format != "table" or model_columns is not None or bool(spec.types or spec.decimal)
-    return Opened(format, table=table_of(source, layout, bool(headed), as_written, report))
+    plan, parsed = plan_delimited(text, spec, report, model_columns)
+    if isinstance(parsed, Table):
+        return Opened(plan.format, table=parsed, plan=plan)
+    return Opened(plan.format, delimited=parsed, plan=plan)

@@ -8,10 +8,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.names import note_near_twins
 from patternwell.data.opening import Opened, open_file
 from patternwell.data.readers import graph_files, json_rows, molecules, sequence_files
-from patternwell.data.readers.baskets import read_baskets
+from patternwell.data.readers.baskets import read_baskets, read_table_of_baskets
 from patternwell.data.readers.fimi import read_fimi
 from patternwell.data.readers.libsvm import read_libsvm
 from patternwell.data.readers.orders import read_orders
+from patternwell.data.recognition.encoding import plan_encoding
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.learning import from_table, read_target
@@ -46,6 +47,9 @@ def read(
     if like and names:
         spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})
     opened = open_file(source, spec, max_bytes, report, names or None)
+    given, spec = spec, opened.plan or spec
+    if spec.format == "auto":
+        spec = spec.but(format=opened.format)
     if opened.table is None:
         takes_target = opened.format in ("sdf", "sequences") and opened.rows is None
         for option in ("target", "ignore", "types", "group_by", "item_column")[takes_target:]:
@@ -59,9 +63,12 @@ def read(
     if dataset.kind != "graphs":
         note_near_twins(dataset.items, report)
     if labels is not None:
-        dataset = _labelled(
-            dataset,
-            read_labels(as_utf8(decompressed(labels_as_bytes(labels), Report(), max_bytes), spec.encoding, Report())),
+        data = decompressed(labels_as_bytes(labels), Report(), max_bytes)
+        dataset = _labelled(dataset, read_labels(as_utf8(data, plan_encoding(data, given).encoding, Report())))
+    if opened.table or opened.delimited:  # what was only guessed of this file does not bind new rows
+        reading = {name: value for name, value in dataset.reading.items() if name not in ("separator", "encoding")}
+        dataset = replace(
+            dataset, reading=reading | given.model_dump(include={"separator", "encoding"}, exclude_none=True)
         )
     return replace(dataset, format=opened.format, notes=tuple(report.notes), left_out=report.left_out)
 
@@ -86,7 +93,9 @@ def dataset_of(opened: Opened, plan: ReadSpec, report: Report) -> Dataset:
 
 def _follow(opened: Opened, spec: ReadSpec, report: Report) -> Dataset:
     if opened.table:
-        reader = {"orders": read_orders, "smiles": molecules.read_smiles}.get(opened.format, from_table)
+        reader = {"baskets": read_table_of_baskets, "orders": read_orders, "smiles": molecules.read_smiles}.get(
+            opened.format, from_table
+        )
         return reader(opened.table, spec, report)
     if opened.delimited:
         return read_baskets(opened.delimited, spec, report)

@@ -20,7 +20,6 @@ _COMPRESSIONS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
     b"\xfd7zXZ\x00": ("xz", lzma.open),
 }
 DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_ENCODINGS = {"utf-8": "UTF-8", "utf-16le": "UTF-16", "utf-16be": "UTF-16", "windows-1252": "Windows-1252"}
 
 
 def decompressed(data: bytes, report: Report, max_bytes: int = limits.MAX_BYTES) -> bytes:
@@ -65,10 +64,12 @@ def read_at_most(stream: IO[bytes], max_bytes: int) -> bytes:
 
 
 def as_utf8(data: bytes, encoding: str | None, report: Report) -> bytes:
-    """The text in UTF-8, with no byte order mark, and with every line ending in a line feed."""
+    """The text in UTF-8, with no byte order mark, and with every line ending in a line feed.
+
+    With no `encoding`, it must be UTF-8 already.
+    """
     if encoding or not data.isascii():  # ASCII is its own result, and decoding it would copy a large file twice
-        text, encoding = _decode(data, encoding)
-        data = text.lstrip("\ufeff").encode(errors="replace")
+        data = _decode(data, encoding or "UTF-8").lstrip("\ufeff").encode(errors="replace")
     report.note(f"The text was read as {encoding or 'UTF-8'}.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -78,20 +79,12 @@ def as_utf8(data: bytes, encoding: str | None, report: Report) -> bytes:
     return data if data.endswith(b"\n") else data + b"\n"
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding:
-        try:
-            return data.decode(encoding), encoding
-        except UnicodeError as error:
-            line = line_at(data, getattr(error, "start", 0))
-            raise InvalidFile(f"Line {line} is not valid {encoding}.", line=line, param="encoding") from None
-    from bs4.dammit import UnicodeDammit
-
-    # A byte order mark decides, then strict UTF-8. A detector that weighs the text takes a lone € for Windows-1252.
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if found.original_encoding not in _ENCODINGS or found.contains_replacement_characters:
-        raise InvalidFile("The file is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.", param="encoding")
-    return found.unicode_markup or "", _ENCODINGS[found.original_encoding]
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        line = line_at(data, getattr(error, "start", 0))
+        raise InvalidFile(f"Line {line} is not valid {encoding}.", line=line, param="encoding") from None
 
 
 def line_at(text: bytes, position: int) -> int:
@@ -105,6 +98,7 @@ def _check_lines(text: bytes) -> None:
             f"Line {line} has a NUL byte. The file is not text, or is UTF-16 with no byte order mark: "
             "then set `encoding` to utf-16-le or utf-16-be.",
             line=line,
+            param="encoding",
         )
     if text.count(b"\n", 0, 2**16) * (len(text) >> 16) > limits.MAX_ROWS and text.count(b"\n") > 2 * limits.MAX_ROWS:
         raise TooLarge(f"There are more than {2 * limits.MAX_ROWS:,} lines.")

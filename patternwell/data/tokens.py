@@ -1,5 +1,6 @@
 """Cutting lines into tokens, so that a reader looks at each distinct token only once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from patternwell.bits import ONE, signed
 from patternwell.data.runs import taken_runs
-from patternwell.errors import InvalidFile
+from patternwell.errors import InvalidFile, Reading
 from patternwell.jit import borrowing, inlined, kernel
 
 BLANKS = b" \t"
@@ -52,14 +53,15 @@ class Tokens:
         skipped = np.array([name.startswith(prefixes) for name in self.names], bool)
         return filled.keep(~skipped[filled.firsts])
 
-    def require(self, valid: np.ndarray, expected: str) -> None:
+    def require(self, valid: np.ndarray, expected: str, readings: Sequence[Reading] = ()) -> None:
         """Raise for the first token that is not `valid`, a mask over the names."""
         if not valid.all() and not (fine := valid[self.codes]).all():
-            self.reject(int(fine.argmin()), expected)
+            self.reject(int(fine.argmin()), expected, readings)
 
-    def reject(self, position: int, expected: str) -> NoReturn:
+    def reject(self, position: int, expected: str, readings: Sequence[Reading] = ()) -> NoReturn:
         line = int(self.lines[np.searchsorted(self.indptr, position, side="right") - 1])
-        raise InvalidFile(f"Line {line} has {self.names[self.codes[position]][:60]!r} where {expected}.", line=line)
+        token = self.names[self.codes[position]][:60]
+        raise InvalidFile(f"Line {line} has {token!r} where {expected}.", line=line, readings=list(readings))
 
 
 def tokenize(text: bytes, separators: bytes = BLANKS, line_end: bytes = b"\n") -> Tokens:

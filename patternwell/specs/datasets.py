@@ -1,6 +1,7 @@
 """How to read a file, and what was understood of it."""
 
 import math
+import re
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
@@ -14,10 +15,11 @@ from patternwell.specs.names import clean
 Format = Literal[
     "auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json", "gspan", "tu", "smiles", "sdf", "sequences"
 ]
+Quote = Literal["double", "single", "braces"]
 Kind = Literal["itemsets", "graphs", "sequences"]
 
 #: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
-READER_VERSION = 1
+READER_VERSION = 2
 MAX_BINS = 100
 MAX_LISTED_ROWS = 100
 #: What stands for a missing value in any column of a table, and what does among numbers and dates.
@@ -54,6 +56,27 @@ def _rising_cuts(entry: str) -> str:
     return entry
 
 
+def line_ranges(text: str) -> list[range]:
+    """The lines that `leave_out` names.
+
+    >>> line_ranges("1-3,42"), line_ranges("none")
+    ([range(1, 4), range(42, 43)], [])
+    """
+    ranges = []
+    for entry in [] if text == "none" else text.split(","):
+        found = re.fullmatch(r" *([1-9][0-9]{0,9})(?:-([0-9]{1,10}))? *", entry)
+        lines = range(int(found[1]), int(found[2] or found[1]) + 1) if found else None
+        if not lines:
+            raise ValueError("write line numbers and ranges, as 1-3,42, or none")
+        ranges.append(lines)
+    return ranges
+
+
+def _known_lines(text: str) -> str:
+    line_ranges(text)
+    return text
+
+
 _Listed = BeforeValidator(_as_list)
 
 
@@ -69,7 +92,7 @@ class ReadSpec(Spec):
     group_by: Label | None = None
     """For `orders`: the column that says which order a line belongs to."""
     item_column: Label | None = None
-    """For `orders`: the column with the item. For `smiles`: the one with the molecule."""
+    """For `orders`: the column with the item. For `smiles`: the one with the molecule. For `baskets`: the list."""
     header: bool | None = None
     """Whether the first row names the columns. By default, the cells decide."""
     ignore: Annotated[list[Label], _Listed] = []
@@ -88,6 +111,12 @@ class ReadSpec(Spec):
     """The markers for a missing value, in place of ?, NA, N/A, NaN, NULL and the like. A blank is always one."""
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None = None
     """What stands between the cells of a line."""
+    quote: Quote | None = None
+    """What encloses a cell that holds the separator: `double` or `single` quotes, or `braces`."""
+    skip_columns: int | None = Field(None, ge=0, le=100)
+    """How many cells at the start of each line are no data: R's row names, or a basket's id."""
+    leave_out: Annotated[Label, AfterValidator(_known_lines)] | None = Field(None, examples=["1-3,42"])
+    """The lines that are no data, or `none`. By default, the titles, comments, units and totals that are found."""
     decimal: DecimalMark | None = None
     """The decimal mark."""
     dates: Literal["dmy", "mdy"] | None = None
@@ -95,7 +124,7 @@ class ReadSpec(Spec):
     sheet: Label | None = None
     """The sheet of a workbook."""
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(None, examples=["shift_jis"])
-    """A text encoding other than UTF-8, UTF-16 or Windows-1252."""
+    """The text's encoding. UTF-8, UTF-16 and Windows-1252 are recognised."""
 
     def but(self, **options: object) -> Self:
         """The same plan with these options set. They are not validated, so give each in its field's own type."""

@@ -42,7 +42,8 @@ class ReadKeywords(TypedDict, total=False):
     group_by: str | float | None
     """For `orders`: the column that says which order a line belongs to. Default: `None`."""
     item_column: str | float | None
-    """For `orders`: the column with the item. For `smiles`: the one with the molecule. Default: `None`."""
+    """For `orders`: the column with the item. For `smiles`: the one with the molecule. For `baskets`: the list.
+    Default: `None`."""
     header: bool | None
     """Whether the first row names the columns. By default, the cells decide. Default: `None`."""
     ignore: Sequence[str | float] | str | Mapping[str, object]
@@ -61,6 +62,13 @@ class ReadKeywords(TypedDict, total=False):
     `None`."""
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None
     """What stands between the cells of a line. Default: `None`."""
+    quote: Literal["double", "single", "braces"] | None
+    """What encloses a cell that holds the separator: `double` or `single` quotes, or `braces`. Default: `None`."""
+    skip_columns: int | None
+    """How many cells at the start of each line are no data: R's row names, or a basket's id. Default: `None`."""
+    leave_out: str | float | None
+    """The lines that are no data, or `none`. By default, the titles, comments, units and totals that are found.
+    Default: `None`."""
     decimal: Literal[".", ","] | None
     """The decimal mark. Default: `None`."""
     dates: Literal["dmy", "mdy"] | None
@@ -68,7 +76,7 @@ class ReadKeywords(TypedDict, total=False):
     sheet: str | float | None
     """The sheet of a workbook. Default: `None`."""
     encoding: str | None
-    """A text encoding other than UTF-8, UTF-16 or Windows-1252. Default: `None`."""
+    """The text's encoding. UTF-8, UTF-16 and Windows-1252 are recognised. Default: `None`."""
 
 
 class ConstraintsKeywords(TypedDict, total=False):

@@ -7,14 +7,21 @@ import numpy as np
 from patternwell.data.dataset import Dataset
 from patternwell.data.report import Report
 from patternwell.data.tokens import Tokens, tokenize
+from patternwell.errors import reading
 
 
 def read_fimi(text: bytes, report: Report) -> Dataset:
-    tokens = (lines := tokenize(text)).without_lines("#", "%", "@")
+    lines = tokenize(text)
+    tokens = lines.without_lines("#", "%", "@")
     if skipped := len(lines.lines) - len(tokens.lines):
         report.note(f"{skipped} line(s) are blank or start with #, % or @, and are no rows.")
     numbers = np.array([name.isascii() and name.isdigit() for name in tokens.names], bool)
-    tokens.require(numbers, "an item number belongs. For items with names, set `format` to baskets")
+    if re.search(rb"[,;|]", text[: 2**16]):
+        advice, named = "set `format` to baskets", reading("baskets", format="baskets")
+    else:
+        advice = "set `format` to baskets and `separator` to space"
+        named = reading("baskets of words", format="baskets", separator="space")
+    tokens.require(numbers, f"an item number belongs. For items with names, {advice}", [named])
     return Dataset.from_codes(spmf_names(text, tokens, report), tokens.indptr, tokens.codes)
 
 

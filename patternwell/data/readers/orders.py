@@ -8,8 +8,8 @@ import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.report import Report
-from patternwell.data.tables.delimited import Row
 from patternwell.data.tables.encoding import coded
+from patternwell.data.tables.grid import Row
 from patternwell.data.tables.learning import read_target
 from patternwell.data.tables.table import Table, as_text
 from patternwell.data.target import Target

@@ -1,23 +1,20 @@
 """`format=auto`: telling the formats apart by the start of a file."""
 
 import re
-from collections import Counter, defaultdict
 
-from patternwell.data.readers.baskets import numbered_columns
 from patternwell.data.readers.molecules import smiles_columns
 from patternwell.data.readers.orders import order_columns
 from patternwell.data.readers.sequence_files import is_spmf
-from patternwell.data.tables.delimited import Delimited, Row
-from patternwell.data.tables.layout import Layout
-from patternwell.data.tables.numbers import looks_numeric
-from patternwell.errors import AmbiguousFile
+from patternwell.data.recognition import baskets
+from patternwell.data.recognition.layout import Layout
+from patternwell.data.tables.grid import Row
+from patternwell.errors import ambiguous, reading
 from patternwell.specs.datasets import Format, ReadSpec
 
-_TABLE_OPTIONS = ("target", "header", "ignore", "types", "cuts", "missing", "decimal", "dates")
-
-
-def ambiguous(one: str, other: str, option: str = "format") -> AmbiguousFile:
-    return AmbiguousFile(f"The file could be {one}, or {other}. Say which.", param=option)
+_TABLE_OPTIONS = ("target", "weight", "header", "ignore", "types", "cuts", "missing", "decimal", "dates")
+_EQUAL_BASKETS = reading("baskets of equal size", format="baskets")
+_HEADED_TABLE = reading("a table with a header", format="table", header=True)
+_BARE_TABLE = reading("a table with no header", format="table", header=False)
 
 
 def wants_table(spec: ReadSpec) -> bool:
@@ -59,80 +56,106 @@ def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
         return "libsvm"
     if spec.separator or spec.group_by or wants_table(spec) or not lines:
         return None
-    if (
-        2 * sum(all(map(bytes.isdigit, line)) for line in lines) > len(lines)
-        and all(map(bytes.isdigit, lines[0]))
-        and not re.search(rb"(?m)^[^#%@\n]*[,;|]", start)
-    ):
-        if len({len(line) for line in lines}) > 1 or all(len(set(line)) == len(line) for line in lines):
-            return "fimi"
-        if b"\t" not in start:
-            raise ambiguous(
-                "lists of item numbers (format=fimi)", "a table of numbers (format=table with separator=space)"
-            )
-    return None
+    return _by_whole_numbers(start, lines)
 
 
-def by_cells(source: Delimited, layout: Layout, spec: ReadSpec) -> Format:
+def _by_whole_numbers(start: bytes, lines: list[list[bytes]]) -> Format | None:
+    """Lines of whole numbers between blanks are FIMI, unless they could as well be a table or sequences."""
+    are_whole = [all(map(bytes.isdigit, line)) for line in lines]
+    if not are_whole[0] or 2 * sum(are_whole) <= len(lines) or re.search(rb"(?m)^[^#%@\n]*[,;|]", start):
+        return None
+    itemsets = reading("lists of item numbers", format="fimi")
+    sequences = reading("sequences of item numbers", format="sequences")
+    n_repeating = sum(len(set(line)) < len(line) for line in lines)
+    width = len(lines[0])
+    if any(len(line) != width for line in lines):
+        if n_repeating > max(1, len(lines) / 4):
+            raise ambiguous("Many lines repeat an item, which a set cannot.", sequences, itemsets)
+        return "fimi"
+    if width == 1:
+        return "fimi"
+    heading = re.match(rb"# (.*)\n\s*\d", start)
+    is_headed = bool(heading and len(heading[1].split()) == width)
+    if not all(are_whole) or (n_repeating and (is_headed or b"\t" in start)):
+        return None
+    if n_repeating or is_headed or _are_measures(lines):
+        table = reading("a table of numbers", format="table", separator="space")
+        raise ambiguous(f"Every line has {width} whole numbers.", itemsets, table, sequences)
+    return "fimi"
+
+
+def _are_measures(lines: list[list[bytes]]) -> bool:
+    """Items recur, and mostly come in rising order. A table's numbers do neither."""
+    numbers = [[int(word[:18]) for word in line] for line in lines]
+    if len(lines) < 5 or all(line == sorted(line) for line in numbers):
+        return False
+    return not baskets.cells_change_columns([Row(0, list(map(str, line))) for line in numbers])
+
+
+def by_cells(rows: list[Row], layout: Layout, spec: ReadSpec) -> Format:
+    """The format of text with separators. `rows` are its first, and `layout` is what they would be as a table."""
     if layout.header is not False and smiles_columns(layout.rows[0].cells) and not spec.group_by:
         return "smiles"
     if spec.group_by or spec.item_column:
         return "orders"
-    rows = layout.rows
-    if not spec.target and numbered_columns(source):
+    if not spec.target and baskets.numbered_header(rows):
         return "baskets"
-    if spec.target is None and layout.header and order_columns(rows):
+    if not spec.target and layout.header and _is_regular(layout) and order_columns(layout.rows):
         return "orders"
     if wants_table(spec):
         return "table"
-    regular = sum(len(row.cells) == layout.width for row in rows) >= 0.9 * len(rows)
-    named_numbers = bool(layout.header and layout.typed)
-    if named_numbers and (regular or all(len(row.cells) <= len(rows[0].cells) for row in rows)):
-        return "table"
+    return _table_or_baskets(layout)
+
+
+def _is_regular(layout: Layout) -> bool:
+    return sum(len(row.cells) == layout.width for row in layout.rows) >= 0.9 * len(layout.rows)
+
+
+def _table_or_baskets(layout: Layout) -> Format:
+    rows = layout.rows
     body = rows[1:] if layout.header else rows
-    if not regular and not (layout.header and len(body) > 20 and not _shared_between_columns(body)):
+    is_regular = _is_regular(layout)
+    fits_the_header = all(len(row.cells) <= len(rows[0].cells) for row in body)
+    if baskets.starts_with_headings(rows) and not (layout.typed and layout.width == 1):
         return "baskets"
-    if layout.width == 1:
+    if layout.header and layout.typed and (is_regular or fits_the_header):
+        return "table"
+    change_columns = baskets.cells_change_columns(body)
+    if not is_regular:
+        is_sloppy_table = layout.header and len(body) > 20 and not change_columns
+        if not is_sloppy_table:
+            return "baskets"
+    if layout.width == 1 or len(rows) == 1:
         return "baskets"
-    packed = all(all(row.cells[: row.filled]) for row in body)  # blanks only at the ends of rows
-    distinct = sum(len(set(row.cells) - {""}) == row.filled for row in body) >= 0.8 * len(body)
-    ragged, shared = len({row.filled for row in rows}) > 1, _shared_between_columns(body)
-    counted = ragged and all(row.cells[0] == str(row.filled - 1) for row in rows)
-    if (
-        len(rows) == 1
-        or counted
-        or (packed and distinct and ragged and (shared or not (layout.header or layout.typed)))
-    ):
+
+    if change_columns and not layout.header:
+        rows = body = baskets.without_cells(rows, [baskets.padding(rows)])
+    is_ragged = len({row.filled for row in rows}) > 1
+    if is_ragged and baskets.starts_with_counts(rows):
         return "baskets"
-    if packed and distinct and not ragged and not layout.header:
-        return _rectangle(layout, shared)
-    if packed and distinct and shared and not layout.typed:
-        raise ambiguous("a table with a header (format=table)", "baskets of equal size (format=baskets)")
+    if not all(map(baskets.is_packed, body)) or not baskets.has_distinct_cells(body):
+        return "table"
+    if is_ragged and (change_columns or not (layout.header or layout.typed)):
+        return "baskets"
+    if not is_ragged and not layout.header:
+        return _rectangle(layout, change_columns)
+    if change_columns and not layout.typed:
+        raise ambiguous("The same values stand in several columns.", _HEADED_TABLE, _EQUAL_BASKETS)
     return "table"
 
 
-def _rectangle(layout: Layout, shared: bool) -> Format:
-    """Rows of equal length with no header."""
-    rows, baskets = layout.rows, "baskets of equal size (format=baskets)"
-    firsts = Counter(row.cells[0] for row in rows)
-    if layout.width == 2 and layout.typed == [0] and len(firsts) < len(rows):
-        raise ambiguous("order lines (format=orders)", "a table with no header (format=table)")
+def _rectangle(layout: Layout, change_columns: bool) -> Format:
+    """Rows of equal length with no header, and no value twice in a row."""
+    rows = layout.rows
+    cause = f"Every line has {layout.width} cells, and none is plainly a header."
+    firsts_repeat = len({row.cells[0] for row in rows}) < len(rows)
+    if layout.width == 2 and layout.typed == [0] and firsts_repeat:
+        raise ambiguous(cause, reading("order lines", format="orders"), _BARE_TABLE)
     if not layout.typed:
-        if layout.header is None and not shared:
-            raise ambiguous("a table (format=table, and header=true or false)", baskets)
-        return "baskets" if shared or layout.width <= 3 else "table"
-    if shared and all(cell.isdigit() for row in rows for cell in row.cells if cell):
-        raise ambiguous("a table with no header (format=table)", baskets)
+        if layout.header is None and not change_columns:
+            raise ambiguous(cause, _HEADED_TABLE, _BARE_TABLE, _EQUAL_BASKETS)
+        return "baskets" if change_columns or layout.width <= 3 else "table"
+    are_whole = all(cell.isdigit() for row in rows for cell in row.cells if cell)
+    if change_columns and (are_whole or (layout.typed == [0] and not firsts_repeat)):
+        raise ambiguous(cause, _BARE_TABLE, _EQUAL_BASKETS)
     return "table"
-
-
-def _shared_between_columns(rows: list[Row]) -> bool:
-    """An item can stand anywhere in a basket, while a table's values mostly keep to their column."""
-    places = defaultdict(set)
-    cells = [(cell, column) for row in rows for column, cell in enumerate(row.cells) if cell]
-    for cell, column in cells:
-        places[cell].add(column)
-    moving = {
-        cell for cell, columns in places.items() if len(columns) > 1 and (cell.isdigit() or not looks_numeric(cell))
-    }
-    return sum(cell in moving for cell, _ in cells) > 0.3 * len(cells)

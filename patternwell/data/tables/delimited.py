@@ -1,134 +1,206 @@
-"""Text with separators: which separator, and its cells."""
+"""Text with separators, cut into cells as a plan says."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, zip_longest
+from typing import Self
 
+import numpy as np
 import polars as pl
 
 from patternwell.data.limits import MAX_LINE_BYTES
-from patternwell.data.report import Report
-from patternwell.errors import InvalidFile
+from patternwell.data.tables.grid import Grid, Row
+from patternwell.errors import InvalidFile, reading
 from patternwell.specs.datasets import ReadSpec
 
-_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
-_GLANCE_BYTES, _GLANCE_ROWS = 2**20, 200
+SEPARATORS = {"tab": "\t", "semicolon": ";", "|": "|", "comma": ",", "space": " "}
+_BRACES_AS_QUOTES = bytes.maketrans(b"{}", b'""')
+_GLANCE_BYTES = 2**20
+_GLANCE_ROWS = 200
+_NUMBER_WITH_COMMA = re.compile(r"(?m)^\W*[\d.]+,\d")
+#: Numbers that lose nothing as floats: no leading zero, and few digits.
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,11})(?:\.\d+)?)?\n)+")
 
 
-class Row:
-    __slots__ = ("cells", "filled", "line")
-
-    def __init__(self, line: int, cells: list[str]) -> None:
-        self.line, self.cells, self.filled = line, cells, len(cells) - cells.count("")
-
-
-class Delimited(NamedTuple):
-    """`start` holds the first rows, with their cells stripped. Lines before `first_line` are no data."""
-
+@dataclass(frozen=True)
+class Delimited:
     text: bytes
     separator: str
-    first_line: int
-    start: list[Row]
+    quote: str = '"'
+    first_line: int = 1
+    """Where the first look starts."""
+
+    @classmethod
+    def following(cls, plan: ReadSpec, text: bytes, first_line: int = 1) -> Self:
+        separator = SEPARATORS.get(plan.separator or "comma") or str(plan.separator)
+        if separator == " ":
+            text = _without_margins(text.replace(b"\t", b" "))
+        if plan.quote == "braces":
+            text = text.replace(b'"', b"").translate(_BRACES_AS_QUOTES)
+        return cls(text, separator, "'" if plan.quote == "single" else '"', first_line)
+
+    @cached_property
+    def start(self) -> list[Row]:
+        """The first rows that are not blank, with their cells stripped."""
+        rows = self._parse(first_lines(self.text, self.first_line), self.first_line, strict=False)
+        stripped = (row.stripped() for row in islice(rows, _GLANCE_ROWS))
+        return [row for row in stripped if row.filled]
+
+    def row_of(self, line: int, written: bytes) -> Row:
+        """One line, read by itself."""
+        return next(self._parse(written, line, strict=False)).stripped()
 
     def body(self, line: int) -> bytes:
         """The text from a line on."""
-        offset = 0
-        for _ in range(line - 1):
-            offset = self.text.index(b"\n", offset) + 1
-        return self.text[offset:]
+        return self.text[_offset_of(self.text, line) :]
 
     def rows(self, line: int) -> Iterator[Row]:
-        return _rows(self.body(line), self.separator, line, check=True)
+        return self._parse(self.body(line), line, strict=True)
+
+    def _parse(self, text: bytes, line: int, strict: bool) -> Iterator[Row]:
+        """Stray quotes within a line are text. `strict` refuses one that would swallow the lines after it."""
+        csv.field_size_limit(MAX_LINE_BYTES)
+        escape = "\\" if self._escapes_quotes else None
+        consumed: list[str] = []
+
+        def lines() -> Iterator[str]:
+            for written in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):
+                consumed.append(written)
+                yield written
+
+        def records(lines: Iterator[str], strict: bool) -> Iterator[list[str]]:
+            return csv.reader(
+                lines,
+                delimiter=self.separator,
+                quotechar=self.quote,
+                escapechar=escape,
+                skipinitialspace=True,
+                strict=strict,
+            )
+
+        try:
+            for cells in records(lines(), strict=False):
+                spans_lines = len(consumed) > 1 or (cells and cells[-1].endswith("\n"))
+                if strict and spans_lines:
+                    list(records(iter(consumed), strict=True))
+                yield Row(line, cells, len(consumed))
+                line += len(consumed)
+                consumed.clear()
+        except csv.Error:
+            raise InvalidFile(f"Line {line} opens a quote that is not closed.", line=line) from None
+
+    @cached_property
+    def _escapes_quotes(self) -> bool:
+        """R's write.table, Weka and SQL dumps put a backslash before a quote within quotes. CSV doubles it."""
+        if b"\\" not in self.text:
+            return False
+        return bool(re.search(rf"\\{self.quote}[^{self.quote}\n{self.separator}]".encode(), self.text))
 
 
-def delimit(text: bytes, spec: ReadSpec, report: Report) -> Delimited:
-    preamble = re.match(rb'(?:"?sep=(.)"?.*\n|#[ !#-].*\n|[ \t]*\n)*', text)
-    assert preamble
-    if preamble[0].strip():
-        report.note("The comment lines at the top were skipped.")
-    line, glance = preamble[0].count(b"\n") + 1, text[preamble.end() : preamble.end() + _GLANCE_BYTES]
-    glance = glance[: glance.rfind(b"\n") + 1] or text[preamble.end() : text.find(b"\n", preamble.end()) + 1]
-
-    @cache
-    def start(separator: str) -> list[Row]:
-        rows = zip(range(_GLANCE_ROWS), _rows(glance, separator, line, check=False), strict=False)
-        return [Row(row.line, [cell.strip() for cell in row.cells]) for _, row in rows]
-
-    named = {name: separator for separator, name in _SEPARATORS.items()}
-    separator = named.get(spec.separator or "", spec.separator) or (preamble[1] or b"").decode("latin-1")
-    if separator not in _SEPARATORS:
-        widths = {
-            one: Counter(len(row.cells) for row in start(one) if len(row.cells) > 1)
-            for one in "\t;|,"
-            if one.encode() in glance[: 2**16]
-        }
-        most = max((counted.total() for counted in widths.values()), default=0)
-        # Of those that nearly as many rows have, the most regular. The comma loses a tie, as it may be decimal.
-        likely = [one for one, counted in widths.items() if counted and counted.total() >= 0.8 * most]
-        separator = max(likely, key=lambda one: max(widths[one].values()), default=",")
-    if separator == " ":
-        text, glance = (re.sub(rb"(?m)^ +| +$", b"", part.replace(b"\t", b" ")) for part in (text, glance))
-    report.note(f"Cells are separated by a {_SEPARATORS[separator]}.")
-    return Delimited(text, separator, line, start(separator))
+def first_lines(text: bytes, line: int) -> bytes:
+    """Whole lines from that one on: enough to guess from, and at least three."""
+    start = _offset_of(text, line)
+    end = text.rfind(b"\n", start, start + _GLANCE_BYTES) + 1
+    return text[start : max(end, _offset_of(text, line + 3))]
 
 
-def _rows(text: bytes, separator: str, first_line: int, check: bool) -> Iterator[Row]:
-    """Stray quotes within a line are text. `check` refuses one that would swallow the lines after it."""
-    csv.field_size_limit(MAX_LINE_BYTES)
-    consumed: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for written in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):
-            consumed.append(written)
-            yield written
-
-    line = first_line
-    try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-            if check and (len(consumed) > 1 or (cells and cells[-1].endswith("\n"))):
-                list(csv.reader(consumed, delimiter=separator, skipinitialspace=True, strict=True))
-            yield Row(line, cells)
-            line += len(consumed)
-            consumed.clear()
-    except csv.Error:
-        raise InvalidFile(f"Line {line} opens a quote that is not closed.", line=line) from None
+def _offset_of(text: bytes, line: int) -> int:
+    offset = 0
+    for _ in range(line - 1):
+        offset = text.find(b"\n", offset) + 1 or len(text)
+    return offset
 
 
-def read_cells(source: Delimited, line: int, width: int, plain: dict[int, str]) -> pl.DataFrame:
-    """The rows from a line on, blank ones too, as text. A short row is padded, and a long one is an error.
+def _without_margins(text: bytes) -> bytes:
+    if text.startswith(b" ") or b"\n " in text or b" \n" in text:
+        return b"\n".join([line.strip(b" ") for line in text.split(b"\n")])
+    return text
 
-    The columns in `plain` come as numbers, which is much faster, if they hold nothing else but their heading.
+
+def plain_number_columns(source: Delimited, header: Row | None, body: list[Row]) -> dict[int, str]:
+    """The columns that polars may parse as numbers, which is much faster, each with its heading.
+
+    Text is kept wherever a decimal comma might turn up.
     """
-    text, separator = source.body(line), source.separator
-    schema = {str(position): pl.String for position in range(width)}
-    cell = rf'("([^"]|"")*"|[^"\n\x{ord(separator):02x}]*)'
-    regular = (
-        b'"' not in text
-        or pl.Series([text]).cast(pl.String).str.contains(rf"\A({cell}[\n\x{ord(separator):02x}])*\z")[0]
-    )
-    if regular and separator != " ":  # polars is fast, but defines its result for RFC 4180 alone
-        for numbers in (plain, {}) if plain else (plain,):
-            with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-                return pl.read_csv(
-                    text,
-                    has_header=False,
-                    separator=separator,
-                    schema=schema | {str(position): pl.Float64 for position in numbers},
-                    null_values={str(position): heading for position, heading in numbers.items()} or None,
-                    missing_columns="insert",
-                )
-    writer = csv.writer(strict := io.StringIO(), lineterminator="\n")
+    if source.separator != "," or not body or len(body[0].cells) == 1:
+        return {}
+    headings = header.cells if header else []
+    plain = {}
+    for position, cells in enumerate(zip_longest(*(row.cells for row in body), fillvalue="")):
+        column = "\n".join(cells) + "\n"
+        if "," in column and _NUMBER_WITH_COMMA.search(column):
+            return {}
+        heading = headings[position] if position < len(headings) else ""
+        if any(cells) and _PLAIN_NUMBERS.fullmatch(column) and not _PLAIN_NUMBERS.fullmatch(f"{heading or '?'}\n"):
+            plain[position] = heading
+    return plain
+
+
+def read_grid(source: Delimited, line: int, width: int, numbers: dict[int, str]) -> Grid:
+    """The rows from a line on, blank ones too. A short row is padded, and a long one is an error.
+
+    Cells are text, but for the columns in `numbers` if those hold nothing else than numbers and their heading.
+    """
+    text = source.body(line)
+    is_quoted = source.quote.encode() in text
+    if source.separator == " " and not is_quoted:
+        while b"  " in text:
+            text = text.replace(b"  ", b" ")
+    frame = None
+    if _is_regular(text, source, is_quoted):
+        numbers = {position: heading for position, heading in numbers.items() if position < width}
+        frame = _read_fast(text, source, width, numbers)
+    if frame is None:
+        frame = _read_leniently(source, line, width)
+    lines = np.arange(line, line + frame.height + 1)
+    if is_quoted and text.count(b"\n") > frame.height:
+        breaks = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
+        lines[1:] += frame.select(breaks).to_series().cum_sum().to_numpy()
+    return Grid(frame, first_lines=lines[:-1], next_lines=lines[1:])
+
+
+def _is_regular(text: bytes, source: Delimited, is_quoted: bool) -> bool:
+    """Whether the text keeps to RFC 4180, for which alone polars defines its result."""
+    if not is_quoted:
+        return True
+    if source.separator == " " and b"  " in text:
+        return False
+    quote = source.quote
+    ends = rf"\n\x{ord(source.separator):02x}"
+    cell = rf"({quote}([^{quote}]|{quote}{quote})*{quote}|[^{quote}{ends}]*)"
+    return bool(pl.Series([text]).cast(pl.String).str.contains(rf"\A({cell}[{ends}])*\z")[0])
+
+
+def _read_fast(text: bytes, source: Delimited, width: int, numbers: dict[int, str]) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        return pl.read_csv(
+            text,
+            has_header=False,
+            separator=source.separator,
+            quote_char=source.quote,
+            schema={str(position): pl.Float64 if position in numbers else pl.String for position in range(width)},
+            null_values={str(position): heading for position, heading in numbers.items()} or None,
+            missing_columns="insert",
+        )
+    return _read_fast(text, source, width, {}) if numbers else None
+
+
+def _read_leniently(source: Delimited, line: int, width: int) -> pl.DataFrame:
+    regular = io.StringIO()
+    writer = csv.writer(regular, lineterminator="\n")
     for row in source.rows(line):
         if any(cell.strip() for cell in row.cells[width:]):
             raise InvalidFile(
                 f"Line {row.line} has {len(row.cells)} cells, and the table has {width} columns. Put quotes around "
                 "a cell that holds the separator. For rows of any length, set `format` to baskets.",
                 line=row.line,
+                readings=[reading("baskets of any length", format="baskets")],
             )
         writer.writerow(row.cells[:width])
-    return pl.read_csv(strict.getvalue().encode(), has_header=False, schema=schema, missing_columns="insert")
+    schema = {str(position): pl.String for position in range(width)}
+    return pl.read_csv(regular.getvalue().encode(), has_header=False, schema=schema, missing_columns="insert")
