@@ -16,7 +16,8 @@ from patternwell.data.runs import selection, taken_runs
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column
-from patternwell.specs.datasets import DatasetInfo, Kind, LeftOut, require_itemsets
+from patternwell.specs.datasets import DatasetInfo, Kind, LeftOut
+from patternwell.specs.languages import require_capability
 from patternwell.specs.names import clean
 
 
@@ -166,7 +167,7 @@ class Dataset:
 
     def rows_containing(self, pattern: Iterable[str]) -> NDArray[np.int64]:
         """The positions of the rows that hold all these items."""
-        require_itemsets(self.info, "Listing a pattern's rows")
+        require_capability(self.info, "measures")
         return self.rows_with([self.number(item, "item") for item in pattern])
 
     def row(self, position: int) -> list[str]:

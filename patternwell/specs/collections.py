@@ -6,7 +6,8 @@ from pydantic import Field
 
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Seed, Spec
-from patternwell.specs.datasets import DatasetInfo, require_itemsets
+from patternwell.specs.datasets import DatasetInfo
+from patternwell.specs.languages import require_capability
 from patternwell.specs.sampling import MAX_SAMPLE_SIZE
 
 #: Part of every collection's id. Whatever changes the collection that a spec gives needs a new version.
@@ -46,7 +47,7 @@ class CollectionSpec(Spec):
 
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
-        require_itemsets(info, "A collection")
+        require_capability(info, "collections")
         filled = {"size": self._size(), "refine_for": self._aim(info)}
         if self.select == "information_gain":
             require_classes(info, "select")

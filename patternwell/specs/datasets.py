@@ -230,13 +230,6 @@ class DatasetInfo(Spec):
     """The rows that were skipped."""
 
 
-def require_itemsets(info: DatasetInfo, what: str) -> None:
-    if info.kind != "itemsets":
-        raise InvalidSpec(
-            f"{what} needs itemsets. A dataset of {info.kind} takes fits: POST /v1/fits.", param="dataset"
-        )
-
-
 def unlike_columns(own: DatasetInfo, other: DatasetInfo) -> list[str]:
     """The columns of one dataset whose items do not mean the same in another."""
 
@@ -249,7 +242,10 @@ def unlike_columns(own: DatasetInfo, other: DatasetInfo) -> list[str]:
 
 
 def require_same_encoding(own: DatasetInfo, other: DatasetInfo, columns: Collection[str]) -> None:
-    require_itemsets(other, "Applying patterns")
+    if other.kind != own.kind:
+        raise InvalidSpec(
+            f"These patterns are of {own.kind}, and the other dataset holds {other.kind}.", param="dataset"
+        )
     if unlike := [name for name in unlike_columns(own, other) if name in columns]:
         raise InvalidSpec(
             f"The column {unlike[0]!r} is missing from the other dataset, or has another type or other bins there. "

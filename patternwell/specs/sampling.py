@@ -8,8 +8,9 @@ from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import MAX_SAFE_INTEGER, Label, Seed, Spec
-from patternwell.specs.datasets import DatasetInfo, TargetInfo, require_itemsets
+from patternwell.specs.datasets import DatasetInfo, TargetInfo
 from patternwell.specs.distributions import NAMED, Constraints, Factor, Prior, Product
+from patternwell.specs.languages import require_capability
 
 #: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
 SAMPLER_VERSION = 1
@@ -109,7 +110,7 @@ class DistributionSpec(Spec):
 
     def resolved(self, info: DatasetInfo) -> Self:
         """This spec with every default filled in for one dataset. Resolving again changes nothing."""
-        require_itemsets(info, "Sampling")
+        require_capability(info, "samples")
         if isinstance(self.distribution, Mixture):
             components = [self._resolved_component(component, info) for component in self.distribution.mixture]
             distribution: str | Product | Mixture = Mixture(mixture=components)

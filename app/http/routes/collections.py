@@ -13,8 +13,8 @@ from app.http.schemas import Id, Job
 from app.http.service import AppService, Service
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import Spec
-from patternwell.specs.datasets import require_itemsets
 from patternwell.specs.jobs import JobOptions
+from patternwell.specs.languages import require_capability
 from patternwell.store.job_kind import InputSize
 from patternwell.store.kinds import COLLECTIONS, SAMPLES, CollectionJob, DatasetId, SampleJob
 from workers.calls import ListCodes, WriteFeatures
@@ -138,7 +138,7 @@ def _resolve(service: Service, request: CollectionRequest) -> tuple[CollectionRe
     else:
         raise InvalidSpec("Give either sample, or dataset with top_k_closed.", param="sample")
     if request.held_out:
-        require_itemsets(service.jobs.dataset_info(request.held_out, "held_out"), "Measuring patterns")
+        require_capability(service.jobs.dataset_info(request.held_out, "held_out"), "measures")
     info = service.jobs.dataset_info(dataset)
     resolved = request.resolved(info).model_copy(update={"dataset": dataset})
     return resolved, InputSize(n_rows=info.n_rows, n_patterns=n_patterns)
@@ -173,7 +173,7 @@ async def read_features(id: Id, query: Annotated[FeatureQuery, Query()], service
     """The sparse matrix that says which row holds which pattern. Nothing is stored."""
     record = await collections.succeeded(service, id)
     described = query.dataset or record.spec["dataset"]
-    require_itemsets(await service.from_store(service.jobs.dataset_info, described), "A matrix of features")
+    require_capability(await service.from_store(service.jobs.dataset_info, described), "collections")
     call = WriteFeatures(
         files=str(record.files), dataset=record.spec["dataset"], described_dataset=described, format=query.format
     )

@@ -10,8 +10,8 @@ from app.http.resources import Prefer, Resources
 from app.http.schemas import Id, Job
 from app.http.service import AppService
 from patternwell.specs.base import Spec
-from patternwell.specs.datasets import require_itemsets
 from patternwell.specs.jobs import JobOptions
+from patternwell.specs.languages import require_capability
 from patternwell.store.job_kind import InputSize
 from patternwell.store.kinds import OUTLIERS, OutlierJob
 
@@ -57,7 +57,7 @@ async def score_outliers(request: OutlierRequest, service: AppService, prefer: P
     """Find the rows that hold few frequent patterns."""
     service.check_limit("max_sample_size", request.n, param="n")
     info = await service.from_store(service.jobs.dataset_info, request.dataset)
-    require_itemsets(info, "Scoring outliers")
+    require_capability(info, "outliers")
     return await outliers.create(service, request, prefer, InputSize(n_rows=info.n_rows))
 
 
