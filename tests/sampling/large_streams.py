@@ -58,6 +58,7 @@ FIRST_PLAN, TWO_PLANS, ALL_PLANS = [0], [0, 2**11 - 100], [0, 2**11 - 100, 2**16
 STREAMS = {
     "rows beyond the CPU's caches": ("many rows", {"distribution": "frq^3"}, ALL_PLANS),
     "rows just within them": ("fewer rows", {"distribution": "frq^3"}, FIRST_PLAN),
+    "a plan that the uncached work decides": ("many rows", {"distribution": "frq^2"}, TWO_PLANS),
     "the default on many rows": ("many rows", {}, TWO_PLANS),
     "counted": ("many rows", {"distribution": "frq^2", "method": "counted", "normaliser": True}, FIRST_PLAN),
     "counted areas": ("baskets", {"distribution": "area*frq^2", "method": "counted"}, FIRST_PLAN),
