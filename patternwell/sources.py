@@ -24,8 +24,14 @@ def is_frame(source: Source) -> bool:
     return hasattr(type(source), "columns")
 
 
+def is_matrix(source: Source) -> bool:
+    """Whether it is a SciPy sparse matrix, or a NumPy array of numbers in two dimensions."""
+    is_numeric = getattr(getattr(source, "dtype", None), "kind", None) in ("b", "i", "u", "f")
+    return is_numeric and source.ndim == 2
+
+
 def as_bytes(source: Source) -> bytes:
-    """A file with the same content: Parquet for a data frame, and JSON for rows."""
+    """A file with the same content: Parquet for a data frame, .npy or .npz for a matrix, and JSON for rows."""
     if is_path(source):
         with open(source, "rb") as file:
             return file.read()
@@ -34,7 +40,22 @@ def as_bytes(source: Source) -> bytes:
     if is_frame(source):
         as_polars(source).write_parquet(buffer := io.BytesIO(), compression="lz4")
         return buffer.getvalue()
+    if is_matrix(source):
+        return _saved_matrix(source)
     return orjson.dumps(source, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
+def _saved_matrix(matrix: Source) -> bytes:
+    buffer = io.BytesIO()
+    if hasattr(matrix, "tocsr"):
+        from scipy.sparse import save_npz
+
+        save_npz(buffer, matrix.tocsr(), compressed=False)
+    else:
+        import numpy as np
+
+        np.save(buffer, np.asarray(matrix))
+    return buffer.getvalue()
 
 
 def labels_as_bytes(labels: Source) -> bytes:
@@ -84,10 +105,24 @@ def _column(name: str, cells: Any) -> "pl.Series":
     try:
         codes, distinct = cells.factorize()
     except TypeError:
-        raise InvalidFile(f"The column {name!r} holds lists. Pass that column alone, as the rows.") from None
+        return _lists(name, cells)
     values = distinct.tolist()
+    if values and isinstance(values[0], tuple | frozenset):
+        return _lists(name, cells)
     if cells.dtype != "category" and all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
         levels = pl.Series(name, [*values, None], strict=False)
     else:
         levels = pl.Series(name, [*map(str, values), None], pl.String)
     return levels.gather(codes)  # the code of a missing value is -1
+
+
+def _lists(name: str, cells: Any) -> "pl.Series":
+    """A pandas column of lists, sets or arrays, as lists of names."""
+    import polars as pl
+
+    lists = []
+    for cell, is_missing in zip(cells, cells.isna(), strict=True):
+        if not is_missing and (isinstance(cell, str | dict) or not hasattr(cell, "__iter__")):
+            raise InvalidFile(f"The column {name!r} holds {str(cell)[:60]!r}, where a list of items belongs.")
+        lists.append(None if is_missing else [str(item) for item in _plain(cell) if item is not None and item == item])
+    return pl.Series(name, lists, pl.List(pl.String))

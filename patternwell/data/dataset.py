@@ -41,7 +41,7 @@ class Dataset:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options that new rows must be read with."""
     values: NDArray[np.float64] | None = None
-    """What each entry of `indices` is worth in its row, such as quantity × price. Finite, and never negative."""
+    """What each entry of `indices` is worth in its row, such as quantity × price. A loss is negative."""
     plan: Mapping[str, Any] = field(default_factory=dict)
     """The options with which `read` gives this dataset again, with no guess."""
     left_out: LeftOut = field(default_factory=LeftOut)
@@ -66,14 +66,24 @@ class Dataset:
         return cls.from_codes(list(codes), np.array(ends), np.array(entries, np.int32), target=target)
 
     @classmethod
-    def from_codes(cls, names: Sequence[str], indptr: np.ndarray, codes: np.ndarray, **fields: Any) -> Self:
+    def from_codes(
+        cls,
+        names: Sequence[str],
+        indptr: np.ndarray,
+        codes: np.ndarray,
+        amounts: np.ndarray | None = None,
+        **fields: Any,
+    ) -> Self:
         """Rows of codes into `names`, in any order and with repeats. A blank name or the code -1 is no item.
 
-        `codes` is overwritten.
+        `codes` is overwritten. `amounts` run parallel to it, and an item's add up to its value in a row.
         """
         items, numbers = number_items(names, codes)
         check_size(len(indptr) - 1, len(items))
-        return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
+        if amounts is None:
+            return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
+        ends, indices, values = _summed(indptr, numbers[codes + 1], amounts, len(items))
+        return cls(items, ends, indices, values=values, **fields)
 
     def __repr__(self) -> str:
         target = f", target {self.target.name!r}" if self.target else ""
@@ -90,7 +100,12 @@ class Dataset:
 
     @property
     def nbytes(self) -> int:
-        return self.indptr.nbytes + self.indices.nbytes + (self.raw.values.nbytes if self.raw else 0)
+        return (
+            self.indptr.nbytes
+            + self.indices.nbytes
+            + (self.raw.values.nbytes if self.raw else 0)
+            + (0 if self.values is None else self.values.nbytes)
+        )
 
     @cached_property
     def supports(self) -> NDArray[np.int64]:
@@ -161,6 +176,7 @@ class Dataset:
         return {
             "format": self.format,
             "options": dict(self.reading),
+            "reader": 2 if self.plan else 1,  # the first reader kept no plan
             "columns": [column.model_dump() for column in self.columns],
             "items": list(self.items),
         }
@@ -179,3 +195,20 @@ class Dataset:
         wanted[list(items)] = True
         holders = np.searchsorted(self.indptr, np.flatnonzero(wanted[self.indices]), side="right") - 1
         return np.flatnonzero(np.bincount(holders, minlength=self.n_rows) == wanted.sum())
+
+
+def _summed(
+    indptr: np.ndarray, numbers: np.ndarray, amounts: np.ndarray, n_items: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows with their items ascending and distinct, and the sum of each item's amounts. The number -1 is no item."""
+    row_keys = np.arange(len(indptr), dtype=np.int64) * max(n_items, 1)
+    is_item = numbers >= 0
+    keys = (np.repeat(row_keys[:-1], np.diff(indptr)) + numbers)[is_item]
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    with np.errstate(over="ignore"):
+        values = np.add.reduceat(amounts[is_item][order], firsts)
+    if not np.isfinite(values).all():
+        raise InvalidFile("An item's values add up to more than a number can hold.", param="values")
+    return np.searchsorted(keys[firsts], row_keys), numbers[is_item][order[firsts]], values

@@ -1,36 +1,42 @@
 """From a file's bytes to its format, and to the form in which that format's reader takes it."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
+import numpy as np
 
 from patternwell.data.omissions import without_asked_lines
-from patternwell.data.readers.graph_files import is_graph, is_tu
+from patternwell.data.readers.graph_files import is_graph
 from patternwell.data.readers.json_rows import parse_rows
-from patternwell.data.readers.molecules import smiles_columns
-from patternwell.data.readers.orders import order_columns
+from patternwell.data.readers.matrices import Matrix, checked, is_matrix_file, is_npz, load_matrix, matrix_table
+from patternwell.data.readers.molecules import smi_table
+from patternwell.data.readers.tu import is_tu
 from patternwell.data.readers.typed_tables import arff_table, frame_table, parquet_table, workbook_text
 from patternwell.data.recognition import formats as recognition
 from patternwell.data.recognition.delimited import plan_delimited
 from patternwell.data.recognition.encoding import plan_encoding
+from patternwell.data.recognition.matrices import plan_matrix
+from patternwell.data.recognition.molecules import has_header, is_smi
+from patternwell.data.recognition.orders import names_lines
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited
-from patternwell.data.tables.grid import Row
 from patternwell.data.tables.table import Table, from_records
 from patternwell.data.text import as_utf8, decompressed, zip_members
 from patternwell.errors import InvalidFile, reading
-from patternwell.sources import Source, as_bytes, as_polars, is_frame, is_path
+from patternwell.sources import Source, as_bytes, as_polars, is_frame, is_matrix, is_path
 from patternwell.specs.datasets import Format, ReadSpec
 
+#: The formats that a table can be read as.
+_OF_TABLES = ("table", "orders", "events", "smiles", "baskets")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass
 class Opened:
-    """One of the fields after `format` is set. JSON may add `targets`."""
+    """One of the fields after `format` is set. JSON may add `targets` and `values`."""
 
     format: Format
     text: bytes = b""
@@ -38,7 +44,9 @@ class Opened:
     delimited: Delimited | None = None
     table: Table | None = None
     rows: list[Any] | None = None
+    matrix: "Matrix | None" = None
     targets: list[Any] | None = None
+    values: list[Any] | None = None
     plan: ReadSpec | None = None
     """The plan, where opening has added to it."""
 
@@ -49,12 +57,18 @@ def open_file(
     """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
     if is_frame(source):
         return _typed(frame_table(as_polars(source), report), spec)
+    if is_matrix(source):
+        return _matrix(checked(source), spec, model_columns)
     if is_path(source) and Path(source).is_dir():
         return Opened("tu", files={path.name: path.read_bytes() for path in Path(source).glob("*.txt")})
     data = decompressed(as_bytes(source), report, max_bytes)
+    if is_matrix_file(data):
+        return _matrix(load_matrix(data), spec, model_columns)
     is_workbook = data.startswith(_OLD_WORKBOOK)
     if data.startswith(b"PK\x03\x04"):
         members = zip_members(data, max_bytes)
+        if is_npz(members):
+            return _matrix(load_matrix(data, members), spec, model_columns)
         if is_tu(members) or spec.format == "tu":
             return Opened("tu", files=members)
         if not (is_workbook := bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & members.keys())):
@@ -62,7 +76,7 @@ def open_file(
                 raise InvalidFile("A zip file must hold a TU dataset, or exactly one file of data.")
             report.note("The file was compressed with zip.")
     is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
-    if (is_parquet or is_workbook) and spec.format not in ("auto", "table", "orders", "smiles", "baskets"):
+    if (is_parquet or is_workbook) and spec.format not in ("auto", *_OF_TABLES, "sequences"):
         raise InvalidFile(f"The file is a workbook or Parquet, and cannot be read as {spec.format}.", param="format")
     if is_parquet:
         return _typed(parquet_table(data, report), spec)
@@ -78,47 +92,78 @@ def open_file(
 def _open_text(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
     text = without_asked_lines(text, spec, report)
     format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
-    takes_json = model_columns is not None or format in ("sequences", "smiles", "table", "orders")
+    takes_json = model_columns is not None or format in ("sequences", *_OF_TABLES)
     if format == "json" or (takes_json and recognition.is_json(text)):
         return _json(text, spec, report)
     if format == "arff" or (format == "table" and recognition.is_arff(text)):
         return Opened("arff", table=arff_table(text, report))
     if format == "smiles" and recognition.is_sdf(text):
         return Opened("sdf", text=text)
-    if format in (None, "baskets", "orders", "table", "smiles"):
+    if format == "smiles" and _is_spaced(text, spec):
+        return _smi(text, spec, report)
+    if format == "matrix":
+        raise InvalidFile("A matrix comes as an .npy, .npz or Matrix Market file.", param="format")
+    if format is None or format in _OF_TABLES or (format == "sequences" and _is_log(text, spec)):
         return _delimited(text, spec, report, model_columns)
     return Opened(format, text=text)
 
 
 def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
-    rows, targets = parse_rows(text)
+    rows, targets, values = parse_rows(text)
     if spec.format == "smiles":
-        rows = [{spec.item_column or "smiles": row} if isinstance(row, str) else row for row in rows]
-    if rows and all(isinstance(row, dict) and not is_graph(row) for row in rows):
-        return replace(_typed(from_records(rows, targets, report), spec, "json"), targets=targets)
-    return Opened("json", rows=rows, targets=targets)
+        rows = [row if isinstance(row, dict | list) else {spec.item_column or "smiles": row} for row in rows]
+    if not rows or not all(isinstance(row, dict) and not is_graph(row) for row in rows):
+        return Opened("json", rows=rows, targets=targets, values=values)
+    if values is not None:
+        raise InvalidFile("`values` is for rows that are lists of items.", param="values")
+    plan = spec if targets is None else spec.but(target="target")
+    return replace(_typed(from_records(rows, targets, report), spec, "json"), plan=plan)
 
 
 def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
-    if spec.format == "baskets":
-        return Opened("baskets", table=table)
-    if spec.format not in ("auto", "table", "orders", "smiles", default):
+    if spec.format not in ("auto", *_OF_TABLES, "sequences", default):
         raise InvalidFile(
             f"The rows are a table's, and cannot be read as {spec.format}.",
             param="format",
             readings=[reading("a table", format="table")],
         )
-    start = table.frame.head(200).select(pl.selectors.string() | pl.selectors.integer()).cast(pl.String).fill_null("")
-    rows, guess = [Row(0, start.columns), *(Row(0, list(cells)) for cells in start.iter_rows())], spec.format == "auto"
-    if spec.format == "orders" or spec.group_by or (guess and not spec.target and order_columns(rows)):
-        return Opened("orders", table=table)
-    return Opened(
-        "smiles" if spec.format == "smiles" or (guess and smiles_columns(start.columns)) else default, table=table
-    )
+    return Opened(default, table=table)
 
 
 def _delimited(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
     plan, parsed = plan_delimited(text, spec, report, model_columns)
-    if isinstance(parsed, Table):
-        return Opened(plan.format, table=parsed, plan=plan)
-    return Opened(plan.format, delimited=parsed, plan=plan)
+    if not isinstance(parsed, Table):
+        return Opened(plan.format, delimited=parsed, plan=plan)
+    return Opened("table", table=parsed, plan=plan if plan.format == "baskets" else plan.but(format=spec.format))
+
+
+def _matrix(matrix: Matrix, spec: ReadSpec, model_columns: Collection[str] | None) -> Opened:
+    """New rows have no names of their own, so their columns count by position."""
+    if model_columns:
+        return Opened("table", table=replace(matrix_table(matrix), headed=False))
+    is_listed = model_columns is not None and spec.format != "matrix" and isinstance(matrix, np.ndarray)
+    format = "baskets" if is_listed else plan_matrix(matrix, spec).format
+    if format == "matrix":
+        return Opened("matrix", matrix=matrix)
+    if format in ("baskets", "sequences"):
+        return Opened(format, rows=matrix.tolist())
+    return Opened("table", table=matrix_table(matrix))
+
+
+def _is_log(text: bytes, spec: ReadSpec) -> bool:
+    """Whether sequences come as an event log, and not one on each line."""
+    return bool(spec.group_by) or names_lines(re.split("[,;\t]", text[: text.find(b"\n")].decode()))
+
+
+def _is_spaced(text: bytes, spec: ReadSpec) -> bool:
+    """Whether spaces follow the SMILES, as in a .smi file. The names after them may hold commas."""
+    start = text[: 2**14]
+    return spec.separator in (None, "space") and b"\t" not in start and (not re.search(rb"[,;]", start) or is_smi(text))
+
+
+def _smi(text: bytes, spec: ReadSpec, report: Report) -> Opened:
+    first_line = re.search(rb"(?m)^[ \t]*[^#\s].*", text)
+    headed = spec.header
+    if headed is None:
+        headed = bool(first_line and has_header(first_line[0].decode().split()))
+    return Opened("table", table=smi_table(text, headed, report), plan=spec.but(format="smiles", header=headed))

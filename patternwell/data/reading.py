@@ -1,21 +1,31 @@
 """Reading a file of any format."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
+
+import numpy as np
 
 from patternwell.data import limits
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import note_near_twins
 from patternwell.data.opening import Opened, open_file
-from patternwell.data.readers import graph_files, json_rows, molecules, sequence_files
+from patternwell.data.readers import graph_files, json_rows, sequence_files
 from patternwell.data.readers.baskets import read_baskets, read_table_of_baskets
 from patternwell.data.readers.fimi import read_fimi
+from patternwell.data.readers.json_rows import JsonRows
 from patternwell.data.readers.libsvm import read_libsvm
+from patternwell.data.readers.matrices import read_matrix
+from patternwell.data.readers.molecules import read_molecules
 from patternwell.data.readers.orders import read_orders
+from patternwell.data.readers.spmf import has_sections, read_spmf
+from patternwell.data.readers.tu import read_tu
 from patternwell.data.recognition.encoding import plan_encoding
+from patternwell.data.recognition.rows import plan_structure, refuse_unused_options
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.learning import from_table, read_target
+from patternwell.data.tables.lists import list_options, with_lists_as_flags
+from patternwell.data.tables.raw import is_table
 from patternwell.data.tables.table import match_name
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
@@ -35,7 +45,7 @@ def read(
     max_bytes: int = limits.MAX_BYTES,
     **options: Unpack[ReadKeywords],
 ) -> Dataset:
-    """Read a path, a file's bytes, a polars or pandas data frame, or a list of rows.
+    """Read a path, a file's bytes, a polars or pandas data frame, a NumPy or SciPy matrix, or a list of rows.
 
     `labels` has each row's label or response, as a list or as a file with
     one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
@@ -43,84 +53,108 @@ def read(
     """
     spec = ReadSpec.parse(with_declared_types(source, dict(options)))
     report = Report()
-    names = [column.name for column in like.columns] if like and like.format != "libsvm" else []
-    if like and names:
-        spec = ReadSpec.parse({"format": "table", **like.reading, **spec.model_dump(exclude_defaults=True)})
-    opened = open_file(source, spec, max_bytes, report, names or None)
+    like_table = like if like and like.kind == "itemsets" and is_table(like) else None
+    if like_table:
+        spec = ReadSpec.parse({"format": "table", **like_table.reading, **spec.model_dump(exclude_defaults=True)})
+    names = [column.name for column in like_table.columns] if like_table else None
+    opened = open_file(source, spec, max_bytes, report, names)
     given, spec = spec, opened.plan or spec
-    if spec.format == "auto":
-        spec = spec.but(format=opened.format)
-    if opened.table is None:
-        takes_target = opened.format in ("sdf", "sequences") and opened.rows is None
-        for option in ("target", "ignore", "types", "group_by", "item_column")[takes_target:]:
-            if getattr(spec, option):
-                raise InvalidSpec(
-                    f"{option} names a column, and a file read as {opened.format} has none.", param=option
-                )
-    elif opened.targets is not None:
-        spec = spec.model_copy(update={"target": "target"})
-    dataset = _alike(opened, spec, like, report) if like and like.columns else dataset_of(opened, spec, report)
+    _refuse_columns(opened, spec)
+    dataset = _alike(opened, spec, like_table, report) if like_table else dataset_of(opened, spec, report, like)
     if dataset.kind != "graphs":
         note_near_twins(dataset.items, report)
     if labels is not None:
         data = decompressed(labels_as_bytes(labels), Report(), max_bytes)
         dataset = _labelled(dataset, read_labels(as_utf8(data, plan_encoding(data, given).encoding, Report())))
+    if report.void_rows:
+        dataset = _without_rows(dataset, report.void_rows)
     if opened.table or opened.delimited:  # what was only guessed of this file does not bind new rows
         reading = {name: value for name, value in dataset.reading.items() if name not in ("separator", "encoding")}
         dataset = replace(
             dataset, reading=reading | given.model_dump(include={"separator", "encoding"}, exclude_none=True)
         )
-    return replace(dataset, format=opened.format, notes=tuple(report.notes), left_out=report.left_out)
+    return replace(dataset, notes=tuple(report.notes), left_out=report.left_out)
+
+
+def _refuse_columns(opened: Opened, spec: ReadSpec) -> None:
+    if opened.table or opened.format == "sdf":
+        return
+    takes_target = opened.format in ("sequences", "libsvm", "tu") and opened.rows is None
+    for option in ("target", "weight", "ignore", "types", "group_by", "item_column")[takes_target:]:
+        if getattr(spec, option):
+            raise InvalidSpec(f"{option} names a column, and a file read as {opened.format} has none.", param=option)
+
+
+def _without_rows(dataset: Dataset, void_rows: dict[int, str]) -> Dataset:
+    if len(void_rows) == dataset.n_rows:
+        raise InvalidFile(f"No row is left. {next(iter(void_rows.values()))}")
+    kept = np.ones(dataset.n_rows, bool)
+    kept[list(void_rows)] = False
+    return dataset.take(kept)
 
 
 def _alike(opened: Opened, spec: ReadSpec, like: Dataset, report: Report) -> Dataset:
-    if opened.format == "libsvm":
-        target = read_libsvm(opened.text, spec, Report()).target
-        return replace(read_libsvm(opened.text, spec, report, like.columns), target=target)
     if not (table := opened.table):
         raise InvalidFile(f"These rows are {opened.format}, and the first dataset's are a table's.")
+    table = with_lists_as_flags(table, spec, [column.name for column in like.columns])[0]
     used = [column.name for column in like.columns if column.gives_items]
     if spec.target is None and like.target and match_name(like.target.name, table.frame.columns):
         spec = spec.model_copy(update={"target": like.target.name})
     dataset = encode_new(table, like.columns, used, spec.missing, keyed=opened.format == "json")[0]
-    return replace(dataset, target=read_target(table, spec), columns=like.columns, reading=like.reading)
+    return replace(
+        dataset, target=read_target(table, spec), columns=like.columns, reading=like.reading, format=opened.format
+    )
 
 
-def dataset_of(opened: Opened, plan: ReadSpec, report: Report) -> Dataset:
+def dataset_of(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None = None) -> Dataset:
     """Let the format's family complete the plan, then follow it."""
-    return replace(_follow(opened, plan, report), plan=plan.options())
-
-
-def _follow(opened: Opened, spec: ReadSpec, report: Report) -> Dataset:
     if opened.table:
-        reader = {"baskets": read_table_of_baskets, "orders": read_orders, "smiles": molecules.read_smiles}.get(
-            opened.format, from_table
-        )
-        return reader(opened.table, spec, report)
+        plan = plan_structure(opened.table, plan)
+        if plan.format in ("orders", "events", "smiles", "baskets"):
+            opened = replace(opened, format=plan.format)
+    if plan.format == "auto":
+        plan = plan.but(format=opened.format)
+    refuse_unused_options(plan, opened.format)
+    return replace(_follow(opened, plan, report, like), format=opened.format, plan=plan.options())
+
+
+def _follow(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None) -> Dataset:
+    if opened.format in ("smiles", "sdf"):
+        return read_molecules(opened.table or opened.text, plan, report)
+    if opened.table and opened.format == "baskets" and not plan.item_column:
+        return read_table_of_baskets(opened.table, plan, report)
+    if opened.table and opened.format in ("orders", "events", "baskets"):
+        return read_orders(opened.table, plan, report)
+    if opened.table:
+        dataset = from_table(*with_lists_as_flags(opened.table, plan), report)
+        return replace(dataset, reading={**dataset.reading, **list_options(opened.table, plan)})
     if opened.delimited:
-        return read_baskets(opened.delimited, spec, report)
+        return read_baskets(opened.delimited, plan, report)
+    if opened.matrix is not None:
+        return read_matrix(opened.matrix, report)
     if opened.rows is not None:
         kind: Kind = "graphs" if any(map(graph_files.is_graph, opened.rows)) else "itemsets"
-        if spec.format == "sequences" or any(map(sequence_files.is_sequence, opened.rows)):
+        if plan.format == "sequences" or any(map(sequence_files.is_sequence, opened.rows)):
             kind = "sequences"
-        return from_json(opened.rows, opened.targets, kind, report)
+        return from_json(JsonRows(opened.rows, opened.targets, opened.values), kind, report)
     match opened.format:
         case "libsvm":
-            return read_libsvm(opened.text, spec, report)
+            return read_libsvm(opened.text, plan, report, like if like and like.format == "libsvm" else None)
         case "gspan":
             return graph_files.read_gspan(opened.text, report)
         case "tu":
-            return graph_files.read_tu(opened.files, report)
-        case "sdf":
-            return molecules.read_sdf(opened.text, spec, report)
+            return read_tu(opened.files, plan.target, report)
         case "sequences":
-            return sequence_files.read_sequences(opened.text, spec, report)
-    return read_fimi(opened.text, report)
+            return sequence_files.read_sequences(opened.text, plan, report)
+    return read_spmf(opened.text, report) if has_sections(opened.text) else read_fimi(opened.text, report)
 
 
-def from_json(rows: list[Any], targets: list[Any] | None, kind: Kind, report: Report) -> Dataset:
+def from_json(parsed: JsonRows, kind: Kind, report: Report) -> Dataset:
+    rows, targets, values = parsed
     if kind == "itemsets":
-        return json_rows.from_lists(rows, targets)
+        return json_rows.from_lists(rows, targets, values)
+    if values is not None:
+        raise InvalidFile("`values` is for rows that are lists of items.", param="values")
     target = None if targets is None else Target.from_values(targets, len(rows))
     if kind == "graphs":
         return graph_files.from_objects(rows, report, target=target)

@@ -11,6 +11,8 @@ from patternwell.specs.datasets import MAX_LISTED_ROWS, LeftOut, LeftOutRow
 class Report:
     notes: list[str] = field(default_factory=list)
     left_out: LeftOut = field(default_factory=LeftOut)
+    void_rows: dict[int, str] = field(default_factory=dict)
+    """The dataset's rows that only hold a place, and why. `read` drops them once a file of labels is lined up."""
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)

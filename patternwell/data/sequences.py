@@ -23,8 +23,17 @@ class Sequences(Dataset):
 
     @classmethod
     def from_events(
-        cls, names: Sequence[str], event_starts: np.ndarray, item_starts: np.ndarray, codes: np.ndarray, **fields: Any
+        cls,
+        names: Sequence[str],
+        event_starts: np.ndarray,
+        item_starts: np.ndarray,
+        codes: np.ndarray,
+        amounts: np.ndarray | None = None,
+        **fields: Any,
     ) -> "Sequences":
+        """`amounts` run parallel to `codes`, and an item's add up to its value in a whole sequence."""
+        if amounts is not None:
+            fields["values"] = Dataset.from_codes(names, item_starts[event_starts], codes.copy(), amounts).values
         items, numbers = number_items(names, codes)
         item_starts, events = tidy_rows(item_starts, codes, numbers, len(items))
         own = {"event_starts": event_starts, "item_starts": item_starts, "events": events}

@@ -13,7 +13,21 @@ from patternwell.specs.columns import Column, DecimalMark
 from patternwell.specs.names import clean
 
 Format = Literal[
-    "auto", "fimi", "baskets", "orders", "table", "arff", "libsvm", "json", "gspan", "tu", "smiles", "sdf", "sequences"
+    "auto",
+    "fimi",
+    "baskets",
+    "orders",
+    "events",
+    "table",
+    "arff",
+    "libsvm",
+    "json",
+    "matrix",
+    "gspan",
+    "tu",
+    "smiles",
+    "sdf",
+    "sequences",
 ]
 Quote = Literal["double", "single", "braces"]
 Kind = Literal["itemsets", "graphs", "sequences"]
@@ -39,12 +53,12 @@ def _as_list(value: Any) -> Any:
     """A setting for one column is written `column:setting`. The library also takes a dict."""
     if isinstance(value, dict):
         return [f"{key}:{one if isinstance(one, str) else ','.join(map(str, one))}" for key, one in value.items()]
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int) else value
 
 
 def _known_type(entry: str) -> str:
-    if ":" not in entry or entry.rpartition(":")[2] not in ("category", "number", "flag", "date"):
-        raise ValueError("write column:type, where the type is category, number, flag or date")
+    if ":" not in entry or entry.rpartition(":")[2] not in ("category", "number", "flag", "date", "items"):
+        raise ValueError("write column:type, where the type is category, number, flag, date or items")
     return entry
 
 
@@ -89,10 +103,22 @@ class ReadSpec(Spec):
     """The column with the label or response."""
     weight: Label | None = None
     """The column of row weights, for fits. A weight of 2 acts as the row twice."""
-    group_by: Label | None = None
-    """For `orders`: the column that says which order a line belongs to."""
+    group_by: Annotated[list[Label] | None, _Listed] = None
+    """The column, or the combination of columns, that says which order or case a line belongs to."""
     item_column: Label | None = None
-    """For `orders`: the column with the item. For `smiles`: the one with the molecule. For `baskets`: the list."""
+    """The column with a line's item or activity, with its list of items, or with its molecule."""
+    order_by: Annotated[list[Label] | None, _Listed] = None
+    """A time or a number that makes each case a sequence. Lines of equal time are one event."""
+    quantity: Label | None = None
+    """Of order lines: the column of quantities. What is returned, or has the quantity 0, was not bought."""
+    price: Label | None = None
+    """Of order lines: the column of unit prices. An item's value is quantity × price, or whichever is there."""
+    item_separator: Literal[",", ";", "|", "space"] | None = None
+    """What stands between the items of a cell whose type is `items`."""
+    covariates: Annotated[list[Label], _Listed] = []
+    """Columns of a table of molecules, or fields of an SDF file, to keep beside the molecules for fits."""
+    largest_fragment: bool = False
+    """Whether to keep only the largest connected part of each molecule, and so drop salts and solvents."""
     header: bool | None = None
     """Whether the first row names the columns. By default, the cells decide."""
     ignore: Annotated[list[Label], _Listed] = []
@@ -100,7 +126,7 @@ class ReadSpec(Spec):
     types: Annotated[list[Annotated[str, AfterValidator(_known_type)]], _Listed] = Field(
         [], examples=[["zip:category"]]
     )
-    """A column's type, as `column:type`: category, number, flag or date."""
+    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell."""
     bins: int = Field(5, ge=2, le=MAX_BINS)
     """The most bins for a column of numbers."""
     binning: Literal["quantiles", "thresholds"] = "quantiles"

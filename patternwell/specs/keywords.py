@@ -24,10 +24,12 @@ class ReadKeywords(TypedDict, total=False):
         "fimi",
         "baskets",
         "orders",
+        "events",
         "table",
         "arff",
         "libsvm",
         "json",
+        "matrix",
         "gspan",
         "tu",
         "smiles",
@@ -39,17 +41,33 @@ class ReadKeywords(TypedDict, total=False):
     """The column with the label or response. Default: `None`."""
     weight: str | float | None
     """The column of row weights, for fits. A weight of 2 acts as the row twice. Default: `None`."""
-    group_by: str | float | None
-    """For `orders`: the column that says which order a line belongs to. Default: `None`."""
+    group_by: Sequence[str | float] | str | Mapping[str, object] | None
+    """The column, or the combination of columns, that says which order or case a line belongs to. Default: `None`."""
     item_column: str | float | None
-    """For `orders`: the column with the item. For `smiles`: the one with the molecule. For `baskets`: the list.
-    Default: `None`."""
+    """The column with a line's item or activity, with its list of items, or with its molecule. Default: `None`."""
+    order_by: Sequence[str | float] | str | Mapping[str, object] | None
+    """A time or a number that makes each case a sequence. Lines of equal time are one event. Default: `None`."""
+    quantity: str | float | None
+    """Of order lines: the column of quantities. What is returned, or has the quantity 0, was not bought. Default:
+    `None`."""
+    price: str | float | None
+    """Of order lines: the column of unit prices. An item's value is quantity × price, or whichever is there. Default:
+    `None`."""
+    item_separator: Literal[",", ";", "|", "space"] | None
+    """What stands between the items of a cell whose type is `items`. Default: `None`."""
+    covariates: Sequence[str | float] | str | Mapping[str, object]
+    """Columns of a table of molecules, or fields of an SDF file, to keep beside the molecules for fits. Default:
+    `[]`."""
+    largest_fragment: bool
+    """Whether to keep only the largest connected part of each molecule, and so drop salts and solvents. Default:
+    `False`."""
     header: bool | None
     """Whether the first row names the columns. By default, the cells decide. Default: `None`."""
     ignore: Sequence[str | float] | str | Mapping[str, object]
     """Columns to leave out. Default: `[]`."""
     types: Sequence[str] | str | Mapping[str, object]
-    """A column's type, as `column:type`: category, number, flag or date. Default: `[]`."""
+    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell. Default:
+    `[]`."""
     bins: int
     """The most bins for a column of numbers. Default: `5`."""
     binning: Literal["quantiles", "thresholds"]

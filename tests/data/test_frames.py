@@ -44,7 +44,7 @@ def test_rows_and_labels_as_lists_or_series():
 
 
 @pytest.mark.parametrize(
-    "frame", [pd.DataFrame([[1, 2]], columns=["a", "a"]), pd.DataFrame({"a": [[1]]}), pd.DataFrame()]
+    "frame", [pd.DataFrame([[1, 2]], columns=["a", "a"]), pd.DataFrame({"a": [[1], {"b": 2}]}), pd.DataFrame()]
 )
 def test_a_frame_that_cannot_be_read_says_why(frame):
     with pytest.raises(InvalidFile):

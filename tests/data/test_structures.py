@@ -133,13 +133,12 @@ def test_token_lines(content, options):
         (zipped(A="1, 2 / 2, 9", graph_indicator="1 / 1"), {}, 2),
         (zipped(A="1, 2", graph_indicator="1 / 2"), {}, 1),
         (lines("smiles,y / CC,1 /  / C(C,2"), {}, 4),
-        (lines("smiles,y / CC,1 / ,2"), {}, 3),
         (lines("smiles,y / CC,1 / C C,2"), {}, 3),
         (sdf(("N", 1)) + b"broken\n$$$$\n", {}, 11),
         (lines("1 -1 -2 / 1 -1 -2 3 -1 -2"), {}, 2),
         (lines("1 -1 -2 / 2 -1 -2"), {"labels": b"a"}, None),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_an_error_names_the_line(content, options, line):
     with pytest.raises(InvalidFile) as caught:

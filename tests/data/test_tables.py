@@ -245,7 +245,7 @@ def test_an_ambiguous_file_names_both_readings_and_the_option(content, param, re
         ('x,y / 1,2 / 3,"4 / 6,7', {}, 3),
         ("x / " + " / ".join(["1", "2", "3", "4", "5", "6", "7", "oops", "9"]), {}, 9),
         ("d,y / " + "2024-01-31,1 / 2024-02-01,1 / " * 3 + "2024-02-31,1", {}, 8),
-        ("order,item / 1,a / ,b / 1,c", {}, 3),
+        ("order,item / 1,a / ,b / 2,c", {}, 3),
         ("order,item,y / 1,a,no / 1,b,yes", {"format": "orders", "target": "y"}, 3),
         ("@relation r / @attribute a {x} / @data / x / y", {}, 5),
         ("@relation r / @attribute a real / @attribute y real / @data / % c / 1,inf", {"target": "y"}, 6),

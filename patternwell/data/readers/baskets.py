@@ -74,25 +74,12 @@ def _report_empty(source: Delimited, numbers: np.ndarray, report: Report) -> Non
 
 
 def read_table_of_baskets(table: Table, plan: ReadSpec, report: Report) -> Dataset:
-    """The lists in `item_column`, or else all the cells of each row."""
+    """The cells of each row are its items."""
     target = read_target(table, plan)
-    if plan.item_column:
-        column = table.frame[table.find(plan.item_column, "item_column")]
-        report.note(f"Each cell of {column.name!r} lists the items of a basket. Other columns give none.")
-        lists = _lists_in(column)
-    else:
-        lists = _rows_as_lists(table, plan)
+    lists = _rows_as_lists(table, plan)
     indptr = np.append(0, np.cumsum(lists.list.len().fill_null(0).to_numpy(), dtype=np.int64))
     items = coded(lists.filter(lists.list.len() > 0).explode(), plan.missing or ())
     return Dataset.from_codes([name or "" for name in items.values], indptr, items.codes, target=target)
-
-
-def _lists_in(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested():
-        return cells
-    texts = as_text(cells).str.strip_chars().str.replace(r"(?s)^[{\[](.*)[}\]]$", "$1")
-    mark = max(",;|", key=lambda mark: texts.str.contains(mark, literal=True).sum())
-    return texts.str.split(mark).list.eval(pl.element().str.replace(r"""^\s*['"](.*)['"]\s*$""", "$1"))
 
 
 def _rows_as_lists(table: Table, plan: ReadSpec) -> pl.Series:

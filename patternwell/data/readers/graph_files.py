@@ -1,23 +1,21 @@
-"""Graphs as gSpan text, as a TU dataset, and as JSON."""
+"""Graphs as gSpan text and as JSON."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from patternwell.data.graphs import UNLABELLED, Graphs, Labels
-from patternwell.data.limits import MAX_ROWS
 from patternwell.data.report import Report
-from patternwell.data.target import Target, read_labels
-from patternwell.data.text import as_utf8
+from patternwell.data.target import Target
 from patternwell.data.tokens import Tokens, tokenize
 from patternwell.errors import InvalidFile
 
 
-def _fault(line: int, what: str, file: str = "") -> InvalidFile:
-    return InvalidFile(f"Line {line}{file and f' of {file}'} {what}", line=int(line))
+def _fault(line: int, what: str) -> InvalidFile:
+    return InvalidFile(f"Line {line} {what}", line=int(line))
 
 
 def _field(tokens: Tokens, position: int) -> np.ndarray:
@@ -28,21 +26,26 @@ def _field(tokens: Tokens, position: int) -> np.ndarray:
 
 def read_gspan(text: bytes, report: Report, labelled: bool = True) -> Graphs:
     """`t # ID LABEL` starts a graph, `v ID LABEL` is a vertex, and `e ID ID LABEL` an edge. Ids are any words."""
-    tokens = tokenize(re.sub(rb"(?m)^t # -1[ \t]*$", b"", text)).without_lines("#", "%")
+    text = re.sub(rb"t # -1[ \t]*\n", b"\n", text)
+    if re.search(rb"(?m)^t # \S+[ \t]+\*", text[: 2**16]):
+        report.note("The number after `*` is the support that a miner found for a graph, and no target.")
+        text = re.sub(rb"(?m)^(t # \S+)[ \t]+\*.*|^x[ \t:].*", rb"\1", text)  # `x` lists where a graph occurs
+    tokens = tokenize(text).without_lines("#", "%")
     names = [*tokens.names, UNLABELLED]
-    kinds = np.array(["tve".find(name) if len(name) == 1 else -1 for name in names])[tokens.firsts]
-    owners = np.cumsum(kinds == 0) - 1
-    shapes = (kinds == 0) | ((owners >= 0) & (kinds > 0) & (tokens.lengths > kinds) & (tokens.lengths <= kinds + 2))
-    if not shapes.all():
+    first_words = np.array([name if len(name) == 1 else "" for name in names])[tokens.firsts]
+    is_head, is_vertex, is_edge = (first_words == word for word in "tve")
+    owners = np.cumsum(is_head) - 1
+    is_part = (is_vertex & np.isin(tokens.lengths, (2, 3))) | (is_edge & np.isin(tokens.lengths, (3, 4)))
+    if not (is_valid := is_head | (is_part & (owners >= 0))).all():
         expected = "`t # ID LABEL`, nor `v ID LABEL` or `e ID ID LABEL` after one."
-        raise _fault(tokens.lines[shapes.argmin()], f"is neither {expected}")
-    heads, vertices, edges = (tokens.keep(kinds == kind) for kind in range(3))
+        raise _fault(tokens.lines[is_valid.argmin()], f"is neither {expected}")
+    heads, vertices, edges = tokens.keep(is_head), tokens.keep(is_vertex), tokens.keep(is_edge)
 
-    keys = owners[kinds == 1] * len(names) + _field(vertices, 1)
+    keys = owners[is_vertex] * len(names) + _field(vertices, 1)
     order = np.argsort(keys, kind="stable")
     if len(twice := order[1:][np.diff(keys[order]) == 0]):
         raise _fault(vertices.lines[twice.min()], "repeats a vertex id within its graph.")
-    wanted = owners[kinds == 2, None] * len(names) + np.column_stack([_field(edges, 1), _field(edges, 2)])
+    wanted = owners[is_edge, None] * len(names) + np.column_stack([_field(edges, 1), _field(edges, 2)])
     places = np.searchsorted(keys[order], wanted)
     if len(unknown := np.flatnonzero((np.append(keys[order], -1)[places] != wanted).any(axis=1))):
         raise _fault(edges.lines[unknown[0]], "has an edge to a vertex that its graph does not have.")
@@ -53,63 +56,12 @@ def read_gspan(text: bytes, report: Report, labelled: bool = True) -> Graphs:
         target = Target.from_series(values, lambda row: int(heads.lines[row]))
     return Graphs.from_parts(
         len(heads.lines),
-        owners[kinds == 1],
+        owners[is_vertex],
         Labels(names, _field(vertices, 2)),
         order[places],
         Labels(names, _field(edges, 3)),
         report,
         lambda edge, what: _fault(edges.lines[edge], what),
-        target=target,
-    )
-
-
-def is_tu(files: Mapping[str, bytes]) -> bool:
-    return any(name.endswith("_A.txt") for name in files)
-
-
-def read_tu(files: Mapping[str, bytes], report: Report) -> Graphs:
-    """The TU Dortmund format: vertices and graphs are numbered from 1, across the whole dataset."""
-    prefixes = [name.removesuffix("_A.txt") for name in files if name.endswith("_A.txt")]
-    if len(prefixes) != 1 or f"{prefixes[0]}_graph_indicator.txt" not in files:
-        raise InvalidFile("A TU dataset is a zip file with one NAME_A.txt and its NAME_graph_indicator.txt.")
-
-    def name_of(part: str) -> str:
-        return f"{prefixes[0]}_{part}.txt"
-
-    def lines(part: str) -> Tokens:
-        return tokenize(as_utf8(files[name_of(part)], None, Report()), b" \t,").without_lines()
-
-    def ids(part: str, width: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-        tokens = lines(part)
-        numbers = np.array([int(name) if name.isdecimal() and len(name) < 10 else 0 for name in tokens.names], np.int64)
-        wrong = tokens.lengths != width
-        if not wrong.any():
-            found = numbers[tokens.codes].reshape(-1, width)
-            wrong = ((found < 1) | (found > most)).any(axis=1)
-        if wrong.any():
-            raise _fault(tokens.lines[wrong.argmax()], f"must hold {width} number(s) from 1 to {most}.", name_of(part))
-        return found - 1, tokens.lines
-
-    def labels(part: str, count: int) -> Labels:
-        if name_of(part) not in files:
-            return Labels([UNLABELLED], np.zeros(count, np.int32))
-        if len((tokens := lines(part)).lines) != count:
-            raise InvalidFile(f"{name_of(part)} has {len(tokens.lines)} lines, where {count} are needed.")
-        return Labels(tokens.names, tokens.firsts)
-
-    source = next((name_of(part) for part in ("graph_labels", "graph_attributes") if name_of(part) in files), None)
-    target = read_labels(as_utf8(files[source], None, Report())) if source else None
-    owners = ids("graph_indicator", 1, len(target.codes) if target else MAX_ROWS)[0][:, 0]
-    ends, edge_lines = ids("A", 2, len(owners))
-    report.note("Vertices and edges have their labels, and any attributes are not used.")
-    return Graphs.from_parts(
-        len(target.codes) if target else int(owners.max(initial=-1)) + 1,
-        owners,
-        labels("node_labels", len(owners)),
-        ends,
-        labels("edge_labels", len(ends)),
-        report,
-        lambda edge, what: _fault(edge_lines[edge], what, name_of("A")),
         target=target,
     )
 

@@ -12,25 +12,65 @@ from patternwell.data.names import occurrences
 from patternwell.data.report import Report
 from patternwell.data.tables.binning import binned, quantile_cuts
 from patternwell.data.target import Target
-from patternwell.data.tokens import tokenize
-from patternwell.errors import InvalidSpec
+from patternwell.data.tokens import Tokens, tokenize
+from patternwell.errors import InvalidSpec, ambiguous, reading
 from patternwell.specs.columns import Column, condition, condition_text
 from patternwell.specs.datasets import ReadSpec
 
+_MAX_READINGS = 100
 
-def read_libsvm(text: bytes, spec: ReadSpec, report: Report, columns: Sequence[Column] | None = None) -> Dataset:
-    """`columns` are those that training found, when these are new rows. Their labels are then not read."""
-    tokens, target = (
-        tokenize(re.sub(rb"#.*|qid:\S+", b"", text) if b"#" in text or b"qid:" in text else text).without_lines(),
-        None,
-    )
-    names = pl.Series("target", tokens.names, pl.String)
-    labels = names.gather(tokens.firsts)
-    if columns is None:
-        target = Target.from_series(
-            labels.set(labels.str.contains(":"), None), lambda row: int(tokens.lines[row]), required=True
-        )
-    pairs = tokens if columns is not None and labels.str.contains(":").any() else tokens.without_firsts()
+
+def read_libsvm(text: bytes, plan: ReadSpec, report: Report, like: Dataset | None = None) -> Dataset:
+    """`like` gives the bins of the features, and which of several labels is the target."""
+    labels, pairs = _lines(text)
+    chosen = plan.target or (like.reading.get("target") if like else None)
+    target = _target(labels, pairs.lines, chosen, is_multilabel=bool(like and like.reading.get("target")))
+    entries = _entries(pairs)
+    columns = like.columns if like else _learn(entries, plan, report)
+    return replace(_encoded(pairs, entries, columns), target=target, reading={"target": chosen} if chosen else {})
+
+
+def read_new_libsvm(text: bytes, columns: Sequence[Column]) -> Dataset:
+    """Rows to predict for, with the columns that training found. They need no labels."""
+    pairs = _lines(text)[1]
+    return _encoded(pairs, _entries(pairs), columns)
+
+
+def _lines(text: bytes) -> tuple[pl.Series, Tokens]:
+    """Each line's label, or null if it starts with a pair; and the pairs."""
+    if b"#" in text or b"qid:" in text:
+        text = re.sub(rb"#.*|qid:\S+", b"", text)
+    tokens = tokenize(text).without_lines()
+    firsts = pl.Series("target", tokens.names, pl.String).gather(tokens.firsts)
+    is_pair = firsts.str.contains(":", literal=True)
+    has_label = ~is_pair.to_numpy()
+    indptr = tokens.indptr - np.cumulative_sum(has_label, include_initial=True, dtype=np.int64)
+    pairs = replace(tokens, indptr=indptr, codes=np.delete(tokens.codes, tokens.indptr[:-1][has_label]))
+    return firsts.set(is_pair, None), pairs
+
+
+def _target(labels: pl.Series, lines: np.ndarray, chosen: str | None, is_multilabel: bool) -> Target:
+    """Where lines list several labels, the target is 1 for those that list the `chosen` one, and else 0."""
+    has_several = labels.str.contains(",", literal=True)
+    if not (is_multilabel or has_several.any()):
+        if chosen is not None:
+            raise InvalidSpec("target picks one of several labels, and each line here has one.", param="target")
+        return Target.from_series(labels, lambda row: int(lines[row]), required=True)
+    lists = labels.fill_null("").str.split(",")
+    counts = lists.explode().value_counts().filter(pl.col("target") != "")
+    known = counts.sort("count", "target", descending=[True, False])["target"]
+    if chosen is not None and (is_multilabel or chosen in known):
+        return Target.from_series(lists.list.contains(chosen).cast(pl.Float64).alias(f"label {chosen}"))
+    choices = [reading(f"whether a row has the label {label}", target=label) for label in known[:_MAX_READINGS]]
+    if chosen is not None:
+        raise InvalidSpec(f"No line has the label {chosen!r}.", param="target", readings=choices)
+    line = int(lines[has_several.arg_true()[0]])
+    raise ambiguous(f"Line {line} has several labels, so there are several targets. Pick one.", *choices, line=line)
+
+
+def _entries(pairs: Tokens) -> pl.DataFrame:
+    """The distinct pairs that are not 0: each one's code, feature, value and count."""
+    names = pl.Series(pairs.names, dtype=pl.String)
     entries = pl.DataFrame(
         {
             "feature": names.str.extract(r"^0*(\d+):"),
@@ -39,9 +79,11 @@ def read_libsvm(text: bytes, spec: ReadSpec, report: Report, columns: Sequence[C
         }
     ).with_row_index("code")
     pairs.require(entries["value"].is_finite().fill_null(False).to_numpy(), "`feature:value` belongs")
-    entries = entries.filter(pl.col("count") > 0, pl.col("value") != 0)
-    columns = _learn(entries, spec, report) if columns is None else columns
+    return entries.filter(pl.col("count") > 0, pl.col("value") != 0)
 
+
+def _encoded(pairs: Tokens, entries: pl.DataFrame, columns: Sequence[Column]) -> Dataset:
+    """A feature with a column gives its bins, and any other gives one item."""
     by_name = {column.name: column for column in columns}
     flags = entries.filter(~("x" + pl.col("feature")).is_in(list(by_name)))
     items = [
@@ -49,28 +91,26 @@ def read_libsvm(text: bytes, spec: ReadSpec, report: Report, columns: Sequence[C
         for feature, value in flags.select("feature", "value").iter_rows()
     ]
     conditions = {item: condition(item, value="true") for item in items}
-    depth = max((len(column.cuts or ()) if column.thresholds else 1 for column in columns), default=1)
-    codes = np.full((len(names), max(depth, 1)), -1, np.int32)
+    items_per_pair = max([1, *(len(column.cuts or ()) for column in columns if column.thresholds)])
+    codes = np.full((len(pairs.names), items_per_pair), -1, np.int32)
     codes[flags["code"], 0] = np.arange(len(flags))
     for (feature,), own in entries.join(flags, on="code", how="anti").group_by("feature"):
         column = by_name[f"x{feature}"]
-        tests, layers = binned(
-            own["value"].to_numpy(writable=True), column.name, None, column.cuts or (), column.thresholds
-        )
-        tests, layers = tests or [condition(column.name, value="not 0")], layers or [np.zeros(len(own), np.int32)]
+        values = own["value"].to_numpy(writable=True)
+        tests, layers = binned(values, column.name, None, column.cuts or (), column.thresholds)
+        tests = tests or [condition(column.name, value="not 0")]
+        layers = layers or [np.zeros(len(own), np.int32)]
         codes[own["code"], : len(layers)] = np.transpose(layers) + len(items)
         items += map(condition_text, tests)
         conditions |= {condition_text(test): test for test in tests}
-    dataset = Dataset.from_codes(items, pairs.indptr * codes.shape[1], codes[pairs.codes].ravel(), target=target)
-    return (
-        replace(dataset, columns=tuple(columns), conditions={item: conditions[item] for item in dataset.items})
-        if columns
-        else dataset
-    )
+    dataset = Dataset.from_codes(items, pairs.indptr * items_per_pair, codes[pairs.codes].ravel())
+    if not columns:
+        return dataset
+    return replace(dataset, columns=tuple(columns), conditions={item: conditions[item] for item in dataset.items})
 
 
-def _learn(entries: pl.DataFrame, spec: ReadSpec, report: Report) -> list[Column]:
-    own = {entry.rpartition(":")[0].removeprefix("x"): entry.rpartition(":")[2] for entry in spec.cuts}
+def _learn(entries: pl.DataFrame, plan: ReadSpec, report: Report) -> list[Column]:
+    own = {entry.rpartition(":")[0].removeprefix("x"): entry.rpartition(":")[2] for entry in plan.cuts}
     if unknown := own.keys() - set(entries["feature"].unique()):
         raise InvalidSpec(f"There is no feature {min(unknown)!r}.", param="cuts")
     measured = entries.filter((pl.col("value") != 1).any().over("feature") | pl.col("feature").is_in(list(own)))
@@ -81,9 +121,9 @@ def _learn(entries: pl.DataFrame, spec: ReadSpec, report: Report) -> list[Column
     )
     columns = []
     for (feature,), values in counted.group_by("feature", maintain_order=True):
-        cuts = quantile_cuts(values["value"].to_numpy(), values["count"].to_numpy(), spec.bins)
+        cuts = quantile_cuts(values["value"].to_numpy(), values["count"].to_numpy(), plan.bins)
         cuts = list(map(float, own[feature].split(","))) if feature in own else cuts
-        columns.append(Column(name=f"x{feature}", type="number", cuts=cuts, thresholds=spec.binning == "thresholds"))
+        columns.append(Column(name=f"x{feature}", type="number", cuts=cuts, thresholds=plan.binning == "thresholds"))
     if columns:
         report.note(
             f"{len(columns)} feature(s) have values other than 0 and 1. Those are called x and their number, "

@@ -1,106 +1,129 @@
-"""Molecules, through RDKit: tables with a column of SMILES, and SDF.
-
-A vertex is a heavy atom, labelled as in SMILES: `C`, `c` if aromatic, `N+` if charged. An edge is `-`, `=`, `#` or `:`.
-"""
+"""Files of molecules: tables with a column of SMILES, .smi files, and SDF."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
-from patternwell.data.readers.graph_files import from_objects
+from patternwell.data.limits import check_size
+from patternwell.data.readers.atoms import chem, graphs_of, parse_smiles
 from patternwell.data.report import Report
-from patternwell.data.tables.learning import read_target
-from patternwell.data.tables.table import Table, as_text
-from patternwell.data.target import Target
-from patternwell.data.text import line_at
-from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.specs.datasets import ReadSpec
+from patternwell.data.tables.covariates import learn_covariates
+from patternwell.data.tables.groups import Groups
+from patternwell.data.tables.table import Table, as_text, distinct_names
+from patternwell.data.tables.values import markers
+from patternwell.errors import InvalidFile
+from patternwell.specs.datasets import MAX_LISTED_ROWS, ReadSpec
 
-_BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#", "AROMATIC": ":"}
-_NOTE = "Each molecule is a graph of its heavy atoms, with their aromaticity and charge. Salts keep all their parts."
+if TYPE_CHECKING:
+    from rdkit.Chem import Mol
 
-
-def _chem() -> Any:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError:
-        advice = "Install Patternwell with its `molecules` extra, or set `format` to table."
-        raise InvalidSpec(f"Reading molecules needs RDKit. {advice}", param="format") from None
-    rdBase.DisableLog("rdApp.*")
-    return Chem
+_NO_MOLECULE = "There is no molecule."
+#: With more than this share of unreadable molecules, the file is more likely damaged or misunderstood.
+_MOST_UNREADABLE = 1 / 3
 
 
-def smiles_columns(names: Iterable[str]) -> list[str]:
-    return [name for name in names if re.fullmatch(r"(?i)((canonical|isomeric)[ _]?)?smiles", name)]
+def smi_table(text: bytes, has_header: bool, report: Report) -> Table:
+    """Words between spaces. Where lines differ in their numbers of words, all after the SMILES is one name."""
+    lines = pl.Series("text", text.decode().split("\n")).str.strip_chars().to_frame().with_row_index("line", 1)
+    lines = lines.filter(pl.col("text") != "", ~pl.col("text").str.starts_with("#"))
+    check_size(lines.height)
+    spaced = lines["text"].str.replace_all(r"\s+", " ")
+    widths = spaced.str.count_matches(" ", literal=True) + 1
+    width = widths[0] if widths.n_unique() == 1 or (has_header and (widths <= widths[0]).all()) else 2
+    check_size(lines.height, n_columns=width)
+    frame = spaced.str.splitn(" ", width).struct.unnest()
+    frame.columns = distinct_names([cell or "" for cell in frame.row(0)] if has_header else [""] * width, report)
+    return Table(frame[int(has_header) :], lambda row: lines["line"][row + has_header], has_header)
 
 
-def parse_smiles(text: str | None) -> Any:
-    """None for what is no molecule. RDKit would take a blank for one, and a second word for its name."""
-    return _chem().MolFromSmiles(text.strip()) if text and len(text.split()) == 1 and text.isascii() else None
+def read_molecules(source: Table | bytes, plan: ReadSpec, report: Report) -> Dataset:
+    """From a table with SMILES or from SDF text, with the target, weights and covariates beside them."""
+    if isinstance(source, Table):
+        graphs, table = read_smiles(source, plan, report), source
+    else:
+        graphs, table = read_sdf(source, plan, report)
+    _list_unreadable(table, report)
+    dataset = Groups.of(table, plan.but(group_by=None), report).labelled(graphs, plan)
+    return learn_covariates(dataset, table, plan, report)
 
 
-def read_smiles(table: Table, spec: ReadSpec, report: Report) -> Graphs:
-    column = _smiles_column(table, spec)
-    rows = []
-    for row, text in enumerate(as_text(table.frame[column])):
-        if (molecule := parse_smiles(text)) is None:
-            raise table.fault(row, f"has {(text or '')[:80]!r} in {column!r}, which RDKit cannot read as a molecule.")
-        rows.append(_graph(molecule))
-    report.notes += [f"The SMILES are in {column!r}; other columns give no features.", _NOTE]
-    return from_objects(rows, report, target=read_target(table, spec), reading={"item_column": column})
+def read_smiles(table: Table, plan: ReadSpec, report: Report, rdkit_hydrogens: bool = False) -> Graphs:
+    """A row that is no molecule is an empty graph, and one of the report's `void_rows`."""
+    column = table.find(plan.item_column or "", "item_column")
+    cells = as_text(table.frame[column]).str.strip_chars()
+    texts = cells.replace(markers(plan.missing, False), None).to_list()
+
+    def molecules() -> Iterator["Mol | None"]:
+        for row, text in enumerate(texts):
+            if (molecule := parse_smiles(text, rdkit_hydrogens)) is None:
+                report.void_rows[row] = f"RDKit cannot read {text[:80]!r} as a molecule." if text else _NO_MOLECULE
+            yield molecule
+
+    report.note(f"The SMILES are in {column!r}.")
+    return _graphs(molecules(), plan, report, rdkit_hydrogens)
 
 
-def _smiles_column(table: Table, spec: ReadSpec) -> str:
-    if spec.item_column is not None:
-        return table.find(spec.item_column, "item_column")
-    texts = table.frame.select(pl.col(pl.String)).head(20)
-    found = smiles_columns(table.frame.columns) or [
-        cells.name
-        for cells in texts
-        if texts.width == 1 or 2 * sum(parse_smiles(text) is not None for text in cells) > len(cells)
-    ]
-    if len(found) != 1:
-        raise InvalidSpec(
-            f"Set item_column to the column of SMILES, out of {(found or table.frame.columns)[:30]}.",
-            param="item_column",
-        )
-    return found[0]
+def read_sdf(text: bytes, plan: ReadSpec, report: Report, rdkit_hydrogens: bool = False) -> tuple[Graphs, Table]:
+    """The molecules, as `read_smiles` gives them, and their data fields."""
+    records = re.split(r"(?m)^\$\$\$\$.*\n", text.decode())
+    lines: list[int] = []
+    fields: list[dict[str, str]] = []
+    needs_fields = bool(plan.target or plan.weight or plan.covariates)
+
+    def molecules() -> Iterator["Mol | None"]:
+        line = 1
+        for record in records:
+            if record.strip():
+                supplier = chem().SDMolSupplier()
+                supplier.SetData(record)
+                if (molecule := next(supplier, None)) is None:
+                    report.void_rows[len(lines)] = "RDKit cannot read the molecule that starts here."
+                lines.append(line)
+                fields.append(_fields(record) if needs_fields else {})
+                yield molecule
+            line += record.count("\n") + 1
+
+    check_size(sum(bool(record.strip()) for record in records))
+    graphs = _graphs(molecules(), plan, report, rdkit_hydrogens)
+    return graphs, Table(_frame(fields, report), lines.__getitem__)
 
 
-def read_sdf(text: bytes, spec: ReadSpec, report: Report) -> Graphs:
-    starts = [0, *(found.end() for found in re.finditer(rb"(?m)^\$\$\$\$.*\n", text))]
-    rows, fields = [], []
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        if not text[start:end].strip():
-            continue
-        (supplier := _chem().SDMolSupplier()).SetData(text[start:end].decode())
-        if (molecule := next(supplier, None)) is None:
-            line = line_at(text, start)
-            raise InvalidFile(f"Line {line} starts a molecule that RDKit cannot read.", line=line)
-        rows.append(_graph(molecule))
-        fields.append({name: molecule.GetProp(name) for name in molecule.GetPropNames()})
-    report.note(_NOTE)
-    return from_objects(rows, report, target=_sdf_target(fields, spec, lambda row: line_at(text, starts[row])))
+def _fields(record: str) -> dict[str, str]:
+    """From the text, since RDKit gives none for a molecule that it cannot read."""
+    return dict(re.findall(r"(?m)^>[^<\n]*<(.*)>.*\n((?:.*\S.*\n?)*)", record.rpartition("M  END")[2]))
 
 
-def _sdf_target(fields: Sequence[dict[str, str]], spec: ReadSpec, line_of: Callable[[int], int]) -> Target | None:
-    if spec.target is None or not fields:
-        return None
-    if not any(fields):
-        raise InvalidSpec("The molecules have no data fields to take a target from.", param="target")
-    return read_target(Table(pl.DataFrame(fields, infer_schema_length=None), line_of), spec)
+def _frame(fields: Sequence[dict[str, str]], report: Report) -> pl.DataFrame:
+    keys = list(dict.fromkeys(key for own in fields for key in own)) or [""]
+    names = distinct_names(keys, report)
+    columns = {name: [own.get(key) for own in fields] for name, key in zip(names, keys, strict=True)}
+    return pl.DataFrame(columns, dict.fromkeys(names, pl.String)).select(pl.all().str.strip_chars())
 
 
-def _graph(molecule: Any) -> dict[str, Any]:
-    vertices, edges = [], []
-    for at in range(molecule.GetNumAtoms()):
-        atom = molecule.GetAtomWithIdx(at)
-        symbol, charge = atom.GetSymbol() if atom.GetAtomicNum() else "*", atom.GetFormalCharge()
-        vertices.append((symbol.lower() if atom.GetIsAromatic() else symbol) + ("+" * charge or "-" * -charge))
-    for at in range(molecule.GetNumBonds()):
-        bond = molecule.GetBondWithIdx(at)
-        edges.append([bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), _BONDS.get(bond.GetBondType().name, "~")])
-    return {"vertices": vertices, "edges": edges}
+def _graphs(molecules: Iterable["Mol | None"], plan: ReadSpec, report: Report, rdkit_hydrogens: bool) -> Graphs:
+    graphs = graphs_of(molecules, plan.largest_fragment, with_hydrogens=rdkit_hydrogens)
+    salts = "Only its largest fragment is kept." if plan.largest_fragment else "Salts keep all their parts."
+    report.note(f"Each molecule is a graph of its heavy atoms, with their aromaticity and charge. {salts}")
+    kept = {"item_column", "largest_fragment", "covariates", "missing"}
+    return replace(graphs, reading=plan.model_dump(include=kept, exclude_defaults=True))
+
+
+def _list_unreadable(table: Table, report: Report) -> None:
+    """Put the rows that are no molecules in `left_out`, or refuse a file in which there are many."""
+    void = report.void_rows
+    unreadable = [row for row, why in void.items() if why != _NO_MOLECULE]
+    n_written = table.frame.height - len(void) + len(unreadable)
+    if not n_written:
+        raise InvalidFile("No row holds a molecule.")
+    if len(unreadable) > _MOST_UNREADABLE * n_written:
+        counts = f"{len(unreadable):,} of {n_written:,}"
+        raise table.fault(unreadable[0], f"is the first of {counts} that are no molecules. {void[unreadable[0]]}")
+    listed = list(void)[:MAX_LISTED_ROWS]
+    for row in listed:
+        table.leave_out([row], void[row].removesuffix("."), report)
+    report.leave_out([], "", len(void) - len(listed))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from patternwell.data.tokens import BLANKS, Tokens, tokenize
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.datasets import ReadSpec
 
+#: The end of an event or of a sequence, or a timestamp.
+_MARK = re.compile(r"-[12]|<\d+>")
 _SEPARATORS = {None: BLANKS, "space": BLANKS, "tab": b"\t", "comma": b",\t", "semicolon": b";\t"}
 
 
@@ -29,6 +32,8 @@ def read_sequences(text: bytes, spec: ReadSpec, report: Report) -> Sequences:
     spmf, separator = is_spmf(text), spec.separator
     if not spmf and not separator and b"," in text[: 2**16] and not re.search(rb"[^,\s] +[^,\s]", text[: 2**16]):
         separator = "comma"
+    if spmf and b"SUtility:" in text:  # the sum of a line's values
+        text = re.sub(rb"SUtility:\S*", b"", text)
     tokens = tokenize(text, _SEPARATORS.get(separator) or str(separator).encode()).without_lines(
         *("#", "%", "@") * spmf
     )
@@ -57,13 +62,32 @@ def read_sequences(text: bytes, spec: ReadSpec, report: Report) -> Sequences:
     if len(early := np.flatnonzero(ends & ~last)):
         tokens.reject(int(early[0]) + 1, "the line should end, after -2")
     item_starts = np.concatenate([[0], np.flatnonzero(closes | last) + 1])
+    tokens, amounts = _without_values(tokens)
     names = [
-        "" if re.fullmatch(r"-[12]|<\d+>", token) else name
+        "" if _MARK.fullmatch(token) else name
         for token, name in zip(tokens.names, spmf_names(text, tokens, report), strict=True)
     ]
     return Sequences.from_events(
-        names, np.searchsorted(item_starts, tokens.indptr), item_starts, tokens.codes, target=target, reading=reading
+        names,
+        np.searchsorted(item_starts, tokens.indptr),
+        item_starts,
+        tokens.codes,
+        amounts,
+        target=target,
+        reading=reading,
     )
+
+
+def _without_values(tokens: Tokens) -> tuple[Tokens, np.ndarray | None]:
+    """Where items are written `item[value]`: the items alone, and each token's value."""
+    parts = pl.Series(tokens.names, dtype=pl.String).str.extract_groups(r"^(?<item>\d+)\[(?<value>.*)\]$").struct
+    items, values = parts["item"], parts["value"].cast(pl.Float64, strict=False)
+    if not items.count():
+        return tokens, None
+    is_mark = np.array([bool(_MARK.fullmatch(name)) for name in tokens.names])
+    tokens.require(is_mark | values.is_finite().fill_null(False).to_numpy(), "`item[value]` belongs")
+    names = [item or name for item, name in zip(items, tokens.names, strict=True)]
+    return replace(tokens, names=names), values.fill_null(0).to_numpy()[tokens.codes]
 
 
 def _without_label(tokens: Tokens, position: str) -> tuple[Tokens, pl.Series]:

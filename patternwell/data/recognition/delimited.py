@@ -5,11 +5,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from patternwell.data.omissions import Omission, asked_lines, plan_omissions, with_lines_emptied
-from patternwell.data.readers.molecules import parse_smiles
 from patternwell.data.recognition import baskets, formats
 from patternwell.data.recognition.dialect import plan_dialect
 from patternwell.data.recognition.layout import Layout, is_commented_header, lay_out, plan_header
+from patternwell.data.recognition.molecules import has_header
 from patternwell.data.recognition.odd_rows import odd_rows
+from patternwell.data.recognition.orders import names_lines
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited, plain_number_columns, read_grid
 from patternwell.data.tables.grid import Grid, Row, table_of, without_comment_mark
@@ -29,8 +30,6 @@ def plan_delimited(
     names = known_names(plan, model_columns)
     preamble = _preamble(text)
     has_separator = plan.separator is not None
-    if plan.format == "smiles" and not has_separator and not re.search(rb"[,;\t]", text[: 2**16]):
-        plan = plan.but(separator="space")  # as in a .smi file
     plan = plan_dialect(text, len(preamble) + 1, plan, names)
     source = Delimited.following(plan, text, first_line=len(preamble) + 1)
     report.note(f"Cells are separated by a {_SEPARATOR_WORDS[source.separator]}.")
@@ -54,7 +53,7 @@ def plan_delimited(
 
 def known_names(plan: ReadSpec, model_columns: Collection[str] | None) -> list[str]:
     """Columns that the file is expected to have."""
-    asked = [plan.target, plan.weight, plan.group_by, plan.item_column, *plan.ignore, *(model_columns or ())]
+    asked = [plan.target, plan.weight, *(plan.group_by or ()), plan.item_column, *plan.ignore, *(model_columns or ())]
     if plan.format in ("auto", "smiles"):
         asked.append("smiles")
     return [name for name in asked if name]
@@ -110,7 +109,7 @@ def _split_comments(
 
 
 def _may_list_baskets(plan: ReadSpec) -> bool:
-    if plan.item_column or plan.group_by or plan.skip_columns is not None:
+    if plan.item_column or plan.group_by or plan.order_by or plan.skip_columns is not None:
         return False
     return plan.format == "baskets" or (plan.format == "auto" and not formats.wants_table(plan.but(header=None)))
 
@@ -122,8 +121,10 @@ def _plan_table(
     if model_columns and plan.header is None:
         cells = without_comment_mark(first).cells
         layout = layout._replace(header=any(match_name(name, cells) for name in model_columns))
-    elif layout.header is None and plan.format == "smiles":
-        layout = layout._replace(header=not any(map(parse_smiles, first.cells)))
+    elif plan.header is None and plan.format == "smiles":
+        layout = layout._replace(header=has_header(first.cells))
+    elif layout.header is None and names_lines(first.cells):
+        layout = layout._replace(header=True)
     plan = plan_header(layout, plan)
 
     header, body = (first, layout.rows[1:]) if plan.header else (None, layout.rows)

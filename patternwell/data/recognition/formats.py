@@ -2,11 +2,12 @@
 
 import re
 
-from patternwell.data.readers.molecules import smiles_columns
-from patternwell.data.readers.orders import order_columns
 from patternwell.data.readers.sequence_files import is_spmf
 from patternwell.data.recognition import baskets
 from patternwell.data.recognition.layout import Layout
+from patternwell.data.recognition.molecules import are_smiles, is_smi, smiles_names
+from patternwell.data.recognition.orders import names_lines
+from patternwell.data.recognition.structures import is_multilabel_libsvm, is_spmf_itemsets
 from patternwell.data.tables.grid import Row
 from patternwell.errors import ambiguous, reading
 from patternwell.specs.datasets import Format, ReadSpec
@@ -22,7 +23,7 @@ def wants_table(spec: ReadSpec) -> bool:
 
 
 def is_json(text: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[\[\]{"])', text))
+    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|\d+\s*(,\s*\d+\s*)*\]\s*(\[|$)))', text))
 
 
 def is_arff(text: bytes) -> bool:
@@ -47,6 +48,12 @@ def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
         return "sdf"
     if is_spmf(text):
         return "sequences"
+    if not spec.separator and is_spmf_itemsets(text):
+        return "fimi"
+    if is_multilabel_libsvm(text):
+        return "libsvm"
+    if spec.separator in (None, "space") and b"\t" not in start and is_smi(text):
+        return "smiles"
     lines = [line.split() for line in re.sub(rb"(?m)^\s*[#%@].*", b"", start).splitlines()[:100] if line.strip()]
     if sum(
         all(re.fullmatch(rb"(\d+|qid):[^:,;]+", word) for word in line[1:3])
@@ -93,18 +100,34 @@ def _are_measures(lines: list[list[bytes]]) -> bool:
 
 
 def by_cells(rows: list[Row], layout: Layout, spec: ReadSpec) -> Format:
-    """The format of text with separators. `rows` are its first, and `layout` is what they would be as a table."""
-    if layout.header is not False and smiles_columns(layout.rows[0].cells) and not spec.group_by:
+    """The format of text with separators. `rows` are its first, and `layout` is what they would be as a table.
+
+    `smiles` and `orders` only say what the table may be. Its whole columns decide, in `plan_structure`.
+    """
+    if not spec.group_by and _may_be_molecules(layout):
         return "smiles"
-    if spec.group_by or spec.item_column:
+    if spec.group_by or spec.item_column or spec.order_by or spec.quantity or spec.price:
         return "orders"
     if not spec.target and baskets.numbered_header(rows):
         return "baskets"
-    if not spec.target and layout.header and _is_regular(layout) and order_columns(layout.rows):
+    if layout.header is not False and _is_regular(layout) and (names_lines(layout.rows[0].cells) or _has_lists(layout)):
         return "orders"
     if wants_table(spec):
         return "table"
     return _table_or_baskets(layout)
+
+
+def _may_be_molecules(layout: Layout) -> bool:
+    if layout.header is not False and smiles_names(layout.rows[0].cells):
+        return True
+    body = layout.rows[1:40] or layout.rows
+    texts = sorted(set(range(layout.width)) - set(layout.typed))[:20]
+    return any(are_smiles([row.cells[at] for row in body if at < len(row.cells)]) for at in texts)
+
+
+def _has_lists(layout: Layout) -> bool:
+    body = layout.rows[1:]
+    return 2 * sum(any(cell.startswith(("[", "{", "c(")) for cell in row.cells[:20]) for row in body) > len(body)
 
 
 def _is_regular(layout: Layout) -> bool:

@@ -34,6 +34,7 @@ def read_dates(distinct: pl.Series, format: str) -> pl.DataFrame:
     read = day.dt.year() >= 1000 if format else (bare == "") & hour.is_not_null()
     return distinct.to_frame("text").select(
         read=(read & (hour.fill_null(0) < 24)).fill_null(False),
+        day=day,
         year=day.dt.strftime("%Y"),
         month=day.dt.strftime("%B"),
         weekday=day.dt.strftime("%A"),

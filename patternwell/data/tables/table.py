@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from patternwell.data.limits import check_size
 from patternwell.data.report import Report
 from patternwell.errors import InvalidFile, InvalidSpec, Reading
 from patternwell.specs.columns import DecimalMark, number_text
+from patternwell.specs.datasets import MAX_LISTED_ROWS
 from patternwell.specs.names import clean
 
 
@@ -50,6 +52,11 @@ class Table:
             f"{f'Line {line}' if line else f'Row {row + 1}'} {what}", line=line, param=param, readings=list(readings)
         )
 
+    def leave_out(self, rows: "Sequence[int] | np.ndarray", why: str, report: Report) -> None:
+        """List these rows, which ascend, as skipped."""
+        listed = [int(row) for row in rows[:MAX_LISTED_ROWS]]
+        report.leave_out([self.line_of(row) if self.line_of else row + 1 for row in listed], why, len(rows))
+
 
 def match_name(wanted: str, names: Sequence[str]) -> str | None:
     if (wanted := clean(wanted)) in names:
@@ -79,15 +86,25 @@ def from_records(records: Sequence[dict[str, Any]], targets: Sequence[Any] | Non
     keys, columns = list({key: None for record in records for key in record}), []
     for key, name in zip(keys, distinct_names(keys, report), strict=True):
         values = [record.get(key) for record in records]
-        if nested := [at for at, value in enumerate(values) if isinstance(value, list | dict)]:
-            raise InvalidFile(f"rows.{nested[0]}.{key} must be a single value.", param=f"rows.{nested[0]}.{key}")
-        if set(map(type, values)) <= {float, type(None)}:
+        if {list, dict} & set(map(type, values)):
+            columns.append(_lists_of_names(name, key, values))
+        elif set(map(type, values)) <= {float, type(None)}:
             columns.append(pl.Series(name, values, pl.Float64))
         else:
             columns.append(
                 pl.Series(name, [None if value is None else cell_text(value) for value in values], pl.String)
             )
     return Table(pl.DataFrame(columns or [pl.Series("column_1", [None] * len(records), pl.String)]))
+
+
+def _lists_of_names(name: str, key: str, values: list[Any]) -> pl.Series:
+    for at, value in enumerate(values):
+        if value is not None and (not isinstance(value, list) or set(map(type, value)) - {str, int}):
+            raise InvalidFile(
+                f"rows.{at}.{key} must be a single value, or a list of names if that key has one in every row.",
+                param=f"rows.{at}.{key}",
+            )
+    return pl.Series(name, [value and list(map(str, value)) for value in values], pl.List(pl.String))
 
 
 def cell_text(value: Any) -> str:

@@ -1,0 +1,90 @@
+"""The columns that could play a part in order lines or in an event log.
+
+A name only makes a column a candidate. Its values must bear the name out.
+"""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from patternwell.data.tables.dates import looks_like_date
+from patternwell.data.tables.numbers import looks_numeric
+from patternwell.data.tables.table import Table, as_text
+from patternwell.specs.datasets import MISSING_NUMBER, ReadSpec
+
+# Each pattern is matched against a name's letters and digits, in lower case.
+NUMBER = "(id|no|nr|num|number|#|key|code)"
+ORDER_WORD = "(sales?order|transaction|trans|txn|order|invoice|basket|receipt|bill|cart|session|tid)"
+ORDER = f"{ORDER_WORD}{NUMBER}?"
+NUMBERED_ORDER = f"({ORDER_WORD}|ticket|sale|purchase|check){NUMBER}"
+PERSON = f"(customer|member|user|client|patient|visitor|shopper|household|student|account){NUMBER}?"
+CASE = f"(case|trace|sequence){NUMBER}?|caseconceptname"
+ITEM = "(items?|products?|article|sku|stockcode|description)(name|description|desc|title|id|code|no|number)?"
+ACTIVITY = "(activity|event|action|task)(name|type|label|code|id)?|conceptname"
+QUANTITY = "(item|order)?(quantity|qty|units)(ordered|sold)?"
+PRICE = "(unit|item|product|sales?|selling)?price(each|perunit|peritem)?"
+TIME = "(event|time)?(timestamp|datetime|time|date)|ts"
+STEP = "(event)?(step|position|order|index|seq|sequence|rank)(no|nr|num|number)?"
+_GLANCE = 300
+
+
+def named(names: Sequence[str], pattern: str) -> list[str]:
+    matches = re.compile(pattern).fullmatch
+    return [name for name in names if matches(re.sub(r"\(.*\)|[\W_](?<!#)", "", name.casefold()))]
+
+
+class Candidates:
+    """The columns that no option has given a part yet, and what their values show."""
+
+    def __init__(self, table: Table, plan: ReadSpec) -> None:
+        self.table = table
+        names = table.frame.columns
+        ignored = [name for entry in plan.ignore for name in ([entry] if entry in names else entry.split(","))]
+        self.ignored = {table.find(name, "ignore") for name in ignored}
+        taken = set(self.ignored)
+        for param in ("target", "weight", "item_column", "quantity", "price"):
+            if name := getattr(plan, param):
+                taken.add(table.find(name, param))
+        for param in ("group_by", "order_by"):
+            taken.update(table.find(name, param) for name in getattr(plan, param) or ())
+        self.free = [name for name in names if name not in taken]
+
+    def named(self, pattern: str) -> list[str]:
+        return named(self.free, pattern)
+
+    def keys(self, pattern: str) -> list[str]:
+        """The columns of such a name in which a value comes again."""
+        return [name for name in self.named(pattern) if not self.is_unique([name])]
+
+    def is_unique(self, names: list[str]) -> bool:
+        filled = self.table.frame.select(names).drop_nulls()
+        return all(part.n_unique() == part.height for part in (filled.head(_GLANCE), filled) if part.height)
+
+    def varies_within(self, keys: list[str], name: str) -> bool:
+        start = self.table.frame.head(100 * _GLANCE)
+        return start.n_unique([*keys, name]) > start.n_unique(keys)
+
+    def glance(self, name: str) -> list[str]:
+        cells = self.table.frame[name]
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+            return []
+        texts = as_text(cells.drop_nulls().head(_GLANCE)).str.strip_chars()
+        return [text for text in texts if text not in MISSING_NUMBER]
+
+    def holds_numbers(self, name: str) -> bool:
+        texts = self.glance(name)
+        return 2 * sum(map(looks_numeric, texts)) > len(texts)
+
+    def holds_times(self, name: str) -> bool:
+        texts = self.glance(name)[:20]
+        return self.table.frame[name].dtype.is_temporal() or 2 * sum(map(looks_like_date, texts)) > len(texts)
+
+    def holds_names(self, name: str) -> bool:
+        """Words or codes that recur, as against flags, measurements, times and identifiers of lines."""
+        texts = {text.casefold() for text in self.glance(name)}
+        if texts <= {"0", "1", "true", "false", "yes", "no"} or self.holds_times(name):
+            return False
+        if self.holds_numbers(name):
+            return bool(named([name], f".+{NUMBER}")) and not self.is_unique([name])
+        return self.table.frame.height < 20 or not self.is_unique([name])

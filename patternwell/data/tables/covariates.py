@@ -1,0 +1,44 @@
+"""Columns that are kept beside rows of another kind, such as a temperature beside a molecule."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.report import Report
+from patternwell.data.tables.applying import encode_new
+from patternwell.data.tables.learning import from_table
+from patternwell.data.tables.raw import with_covariates
+from patternwell.data.tables.table import Table
+from patternwell.errors import InvalidSpec
+from patternwell.specs.columns import Column
+from patternwell.specs.datasets import ReadSpec
+
+
+def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Report) -> Dataset:
+    """The dataset with the plan's `covariates`, typed as the columns of a table are."""
+    if not plan.covariates:
+        return dataset
+    names = list(dict.fromkeys(table.find(name, "covariates") for name in plan.covariates))
+    for param in ("target", "weight", "item_column"):
+        if (taken := getattr(plan, param)) and table.find(taken, param) in names:
+            raise InvalidSpec(
+                f"The column {taken!r} is the {param}, and cannot be a covariate too.", param="covariates"
+            )
+
+    def settings(param: str) -> list[str]:
+        entries = (entry.rpartition(":") for entry in getattr(plan, param))
+        found = ((table.find(name, param), setting) for name, _, setting in entries)
+        return [f"{name}:{setting}" for name, setting in found if name in names]
+
+    own_plan = plan.but(target=None, weight=None, ignore=[], types=settings("types"), cuts=settings("cuts"))
+    return with_covariates(dataset, from_table(replace(table, frame=table.frame.select(names)), own_plan, report))
+
+
+def apply_covariates(
+    dataset: Dataset, table: Table, columns: Sequence[Column], used: Collection[str], plan: ReadSpec, keyed: bool
+) -> tuple[Dataset, dict[int, list[str]]]:
+    """New rows with the covariates of the training rows, and by row the `used` ones that it has no value in."""
+    if not columns:
+        return dataset, {}
+    covariates, missing = encode_new(replace(table, headed=True), columns, used, plan.missing, keyed)
+    return with_covariates(dataset, covariates), missing

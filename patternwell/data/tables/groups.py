@@ -1,0 +1,90 @@
+"""The lines of a table, grouped into the rows of a dataset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from patternwell.data.dataset import Dataset
+from patternwell.data.report import Report
+from patternwell.data.tables.amounts import read_amounts
+from patternwell.data.tables.learning import read_target
+from patternwell.data.tables.table import Table
+from patternwell.data.tables.values import markers
+from patternwell.errors import reading
+from patternwell.specs.datasets import ReadSpec
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Groups are numbered in the order of their first lines. With no `keys`, each line is a group."""
+
+    table: Table
+    keys: list[str]
+    owners: np.ndarray  # each line's group, or -1 where a key is missing
+    first_lines: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, plan: ReadSpec, report: Report) -> "Groups":
+        names = list(dict.fromkeys(table.find(name, "group_by") for name in plan.group_by or ()))
+        lines = np.arange(table.frame.height)
+        if not names:
+            return cls(table, names, lines, lines)
+        keys = pl.DataFrame({f"key {at}": key_cells(table, name, plan) for at, name in enumerate(names)})
+        is_keyed = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        if not is_keyed.all():
+            blank = next(name for name, key in zip(names, keys, strict=True) if key.has_nulls())
+            if keys.drop_nulls().is_unique().all():  # as where a report writes an order's number only once
+                raise table.fault(int(is_keyed.argmin()), f"has no value for {blank!r}, so its order is not known.")
+            table.leave_out(lines[~is_keyed], f"no value for {' or '.join(map(repr, names))}", report)
+        firsts = keys.with_row_index().select(pl.col("index").min().over(keys.columns)).to_series().to_numpy()
+        is_first = (firsts == lines) & is_keyed
+        owners = np.where(is_keyed, np.cumsum(is_first)[firsts] - 1, -1)
+        return cls(table, names, owners, lines[is_first])
+
+    @property
+    def count(self) -> int:
+        return len(self.first_lines)
+
+    def labelled(self, dataset: Dataset, plan: ReadSpec) -> Dataset:
+        """The dataset of these groups, with the target and the weight of each."""
+        if target := read_target(self.table, plan):
+            lines = self._telling_lines(target.name, target.codes, target.codes >= 0)
+            dataset = replace(dataset, target=target.take(lines))
+        if plan.weight is not None:
+            name = self.table.find(plan.weight, "weight")
+            weights = read_amounts(self.table, name, plan)
+            lines = self._telling_lines(name, weights, ~np.isnan(weights))
+            dataset = replace(dataset, weights=weights[lines], weight_name=name)
+        return dataset
+
+    def _telling_lines(self, name: str, values: np.ndarray, is_given: np.ndarray) -> np.ndarray:
+        """For each group, a line that gives its value if any does. The others must agree, or be blank."""
+        given = np.flatnonzero(is_given & (self.owners >= 0))
+        groups, firsts = np.unique(self.owners[given], return_index=True)
+        lines = self.first_lines.copy()
+        lines[groups] = given[firsts]
+        differing = given[values[given] != values[lines[self.owners[given]]]]
+        if len(differing):
+            keys = " and ".join(map(repr, self.keys))
+            raise self.table.fault(
+                int(differing[0]),
+                f"has another {name!r} than an earlier line with the same {keys}. Such lines are one row, with one "
+                "value. To make a row of each line, set `format` to table.",
+                readings=[reading("a table, with a row for each line", format="table")],
+            )
+        return lines
+
+
+def key_cells(table: Table, name: str, plan: ReadSpec) -> pl.Series:
+    """A column whose values are only compared, with null where one is missing."""
+    cells = table.frame[name]
+    if cells.dtype.is_float():
+        return cells.fill_nan(None)
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return cells
+    texts = cells.cast(pl.String).str.strip_chars()
+    is_missing = texts.is_in(markers(plan.missing, False)).fill_null(False)
+    if plan.missing is None and is_missing.any() and texts.filter(~is_missing).str.contains(r"^\D*$").any():
+        is_missing = (texts == "").fill_null(False)  # among keys such as MZ and NB, NA is one more
+    return texts.set(is_missing, None)

@@ -1,0 +1,74 @@
+"""A column that puts lines in order: dates, times of day, both, or numbers."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from patternwell.data.tables import dates
+from patternwell.data.tables.amounts import read_amounts
+from patternwell.data.tables.encoding import coded
+from patternwell.data.tables.groups import key_cells
+from patternwell.data.tables.table import Table
+from patternwell.data.tables.values import choose_date_format, markers
+from patternwell.errors import InvalidSpec
+from patternwell.specs.datasets import ReadSpec
+
+DateOrder = Literal["dmy", "mdy"]
+_CLOCK = (
+    r"(?:^|T|,? +)(?<hour>\d\d?)(?::|\.)(?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?"
+    r"\s*(?<half>[AaPp][Mm])?\s*(?:Z|UTC|GMT)?(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
+)
+
+
+def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, DateOrder | None]:
+    """Values that sort as the times do, with null where one is missing; and the order of day and month, if written."""
+    cells = key_cells(table, name, plan)
+    if cells.dtype.is_temporal() or cells.dtype.is_numeric():
+        return cells, None
+    if cells.dtype != pl.String:
+        raise InvalidSpec(f"The column {name!r} holds neither times nor numbers.", param="order_by")
+    cells = cells.set(cells.is_in(markers(plan.missing, True)).fill_null(False), None)
+    start = cells.drop_nulls().head(20)
+    if not any(map(dates.looks_like_date, start)):
+        whole = cells.cast(pl.Int64, strict=False)  # a float cannot tell nanoseconds apart
+        if whole.count() == cells.count():
+            return whole, None
+        return pl.Series(name, read_amounts(table, name, plan), nan_to_null=True), None
+    for iso_format in ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z"):
+        if start.str.to_datetime(iso_format, strict=False).count() == len(start):
+            instants = cells.str.to_datetime(iso_format, strict=False, cache=False)
+            if instants.count() == cells.count():
+                return instants, None
+    return _written_times(table, cells, plan)
+
+
+def _written_times(table: Table, cells: pl.Series, plan: ReadSpec) -> tuple[pl.Series, DateOrder | None]:
+    """As microseconds in UTC. A date stands before its time of day, and either may be absent."""
+    is_dotted_day = cells.str.contains(r"^\d+\.\d+\.\d+$").fill_null(False)
+    days = coded(cells.zip_with(is_dotted_day, cells.str.replace(_CLOCK, "")), ())
+    clocks = cells.set(is_dotted_day, None).str.extract_groups(_CLOCK).struct.unnest()
+    day_numbers = np.zeros(len(cells), np.int64)
+    order: DateOrder | None = None
+    if days.present:
+        if (undated := days.absent & cells.is_not_null().to_numpy()).any():
+            raise table.fault(int(undated.argmax()), f"has a time but no date in {cells.name!r}.")
+        format = choose_date_format(table, cells.name, days, plan.dates)
+        order = "dmy" if format in dates.DAY_FIRST else "mdy" if format in dates.MONTH_FIRST else None
+        distinct = dates.read_dates(pl.Series(days.values, dtype=pl.String), format)["day"]
+        day_numbers = np.append(distinct.cast(pl.Int64).fill_null(0).to_numpy(), 0)[days.codes]
+    times = pl.Series(cells.name, day_numbers * 86_400_000_000) + clocks.select(_microseconds()).to_series()
+    return times.set(cells.is_null(), None), order
+
+
+def _microseconds() -> pl.Expr:
+    """From midnight in UTC, by the groups of `_CLOCK`."""
+
+    def number(group: str) -> pl.Expr:
+        return pl.col(group).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
+    zone = (number("zone_hour") * 60 + number("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
+    return seconds * 10**6 + pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
