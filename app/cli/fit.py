@@ -7,7 +7,7 @@ import orjson
 
 import patternwell
 from app.cli import terminal
-from app.cli.arguments import Arguments, output_format, reading_arguments
+from app.cli.arguments import Arguments, output_format, read_dataset, upload_dataset
 from patternwell.errors import from_problem
 from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import FitSpec, model_index
@@ -42,7 +42,7 @@ def run(arguments: Arguments) -> None:
 
 def _fit_on_server(arguments: Arguments, fields: Arguments) -> _Outcome:
     with patternwell.Client(arguments["url"]) as client:
-        fit = client.fit(client.upload(**reading_arguments(arguments)), **fields)
+        fit = client.fit(upload_dataset(client, arguments), **fields)
         index = _index_to_show(arguments, len(fit["path"]), fit["selected"])
         model = orjson.loads(b"".join(client.download(f"{fit.url}/models/{index}")))
     print(f"The fit's id is {fit['id']}.", file=sys.stderr)
@@ -50,7 +50,7 @@ def _fit_on_server(arguments: Arguments, fields: Arguments) -> _Outcome:
 
 
 def _fit_here(arguments: Arguments, fields: Arguments) -> _Outcome:
-    fit = patternwell.fit(patternwell.read(**reading_arguments(arguments)), **fields, progress=None)
+    fit = patternwell.fit(read_dataset(arguments), **fields, progress=None)
     index = _index_to_show(arguments, len(fit.path), fit.selected)
     return _Outcome(fit.path, index, fit.model(index).document, fit.empty_model, error=None)
 

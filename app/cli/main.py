@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from app.cli.arguments import Arguments
 from app.cli.parser import SERVER_COMMANDS, parse
+from app.cli.spec_options import as_flags
 from patternwell import errors
 
 _OTHER_FAULT = 1
@@ -53,6 +54,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (errors.PatternwellError, OSError) as error:
         print(f"patternwell: {error}", file=sys.stderr)
+        if isinstance(error, errors.PatternwellError):
+            for reading in error.readings:
+                print(f"  for {reading['meaning']}, add: {as_flags(reading['options'])}", file=sys.stderr)
         sys.exit(_OTHER_FAULT if command in SERVER_COMMANDS else _exit_code(error))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import patternwell
 from app.cli import terminal
-from app.cli.arguments import Arguments, output_format, reading_arguments
+from app.cli.arguments import Arguments, output_format, read_dataset, upload_dataset
 from patternwell.progress import progress_bar
 from patternwell.specs.collections import CollectionSpec
 from patternwell.specs.distributions import Constraints
@@ -34,7 +34,7 @@ def _sample_on_server(
     arguments: Arguments, sample_fields: Arguments, collection_fields: Arguments, format: str
 ) -> None:
     with patternwell.Client(arguments["url"]) as client:
-        dataset = client.upload(**reading_arguments(arguments))
+        dataset = upload_dataset(client, arguments)
         result = client.sample(dataset, **sample_fields)
         _tell_seed(arguments, result["seed"])
         if collection_fields:
@@ -46,7 +46,7 @@ def _sample_on_server(
 
 
 def _sample_here(arguments: Arguments, sample_fields: Arguments, collection_fields: Arguments, format: str) -> None:
-    dataset = patternwell.read(**reading_arguments(arguments))
+    dataset = read_dataset(arguments)
     spec = SampleSpec.parse(sample_fields).resolved(dataset.info)
     assert spec.n is not None
     assert spec.seed is not None

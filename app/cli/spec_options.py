@@ -6,12 +6,14 @@ A value reaches its spec as the text that was typed. Only a field that takes an 
 import argparse
 import json
 import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from patternwell.specs.base import Spec
+from patternwell.errors import option_pairs
+from patternwell.specs.base import JsonObject, Spec
 
 _SHORT_FLAG = re.compile(r"-h|-n(=?\d+)?")
 #: What pydantic reads as a boolean.
@@ -38,6 +40,15 @@ def add_spec_options(parser: argparse.ArgumentParser, title: str, spec: type[Spe
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def as_flags(options: JsonObject) -> str:
+    """Options as they are typed in a shell.
+
+    >>> as_flags({"skip_columns": 1, "header": False, "ignore": ["sold at", "id"]})
+    "--skip-columns=1 --header=false --ignore='sold at' --ignore=id"
+    """
+    return " ".join(f"{flag_of(name)}={shlex.quote(value)}" for name, value in option_pairs(options))
 
 
 def switches_of(specs: Iterable[type[Spec]]) -> set[str]:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from app.http.service import AppService
 from patternwell.specs.base import MAX_SAFE_INTEGER, Spec
+from patternwell.store.records import ID_PATTERN
 
 
 class Paging(Spec):
@@ -18,6 +19,15 @@ class Paging(Spec):
 
     def next_url(self, url: str, total: int) -> str | None:
         return next_page(url, self.offset, self.limit, total)
+
+
+class JobPaging(Paging):
+    dataset: str | None = Field(None, pattern=ID_PATTERN)
+    """List only what was made from the dataset with this id."""
+
+    def next_url(self, url: str, total: int) -> str | None:
+        following = super().next_url(url, total)
+        return f"{following}&dataset={self.dataset}" if following and self.dataset else following
 
 
 PagingT = TypeVar("PagingT", bound=Paging)
@@ -35,6 +45,7 @@ def page_query(query_type: type[PagingT]) -> Callable[..., Awaitable[PagingT]]:
 
 
 PageQuery = Annotated[Paging, Depends(page_query(Paging))]
+JobPageQuery = Annotated[JobPaging, Depends(page_query(JobPaging))]
 
 
 def next_page(url: str, offset: int, limit: int, total: int) -> str | None:

@@ -17,6 +17,17 @@ from workers.logs import log
 MEDIA_TYPE = "application/problem+json"
 
 
+class FileReading(BaseModel):
+    """One way to read a file."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    meaning: str = Field(examples=["sequences of item numbers"])
+    """What the file then is."""
+    options: dict[str, object] = Field(examples=[{"format": "sequences"}])
+    """Send these on top of the request's own options."""
+
+
 class ProblemDocument(BaseModel):
     """An error, as `application/problem+json`."""
 
@@ -34,6 +45,8 @@ class ProblemDocument(BaseModel):
     """The field or query parameter at fault."""
     line: int | None = None
     """The line of the file at fault."""
+    readings: list[FileReading] = []
+    """The ways to read the file that would settle the error."""
 
 
 def problem_response(problem: JsonObject, headers: dict[str, str] | None = None) -> Response:

@@ -16,7 +16,7 @@ from redis import RedisError
 
 from app.http import uploads
 from app.http.bodies import JsonRoute
-from app.http.paging import PageQuery
+from app.http.paging import JobPageQuery
 from app.http.problems import problem_response
 from app.http.ranges import Entries
 from app.http.schemas import Id, Job, Listing
@@ -131,8 +131,8 @@ class Resources(Generic[SpecT]):
         FoundRecord = Annotated[Record, Depends(find)]
 
         @router.get("", response_model=listing, summary=f"List {kind}")
-        async def list_all(paging: PageQuery, service: AppService) -> Response:
-            ids = await asyncio.to_thread(service.jobs.blobs.ids, kind)
+        async def list_all(paging: JobPageQuery, service: AppService) -> Response:
+            ids = await asyncio.to_thread(service.jobs.ids, kind, paging.dataset)
             page = service.jobs.blobs.read_many(kind, ids[paging.offset : paging.offset + paging.limit])
             records = await asyncio.to_thread(list, page)
             items = [await self.summary(service, record) for record in records]

@@ -170,9 +170,11 @@ class Client:
         """A resource as it is now. `kind` is as in the URL, such as `fits`."""
         return Resource(self._connection, kind, self._connection.get_json(f"/v1/{kind}/{id}"))
 
-    def all(self, kind: str) -> list[Resource]:
-        """The resources of a kind, newest first."""
-        return [Resource(self._connection, kind, fields) for fields in all_pages(self._connection, f"/v1/{kind}")]
+    def all(self, kind: str, dataset: Resource | str | None = None) -> list[Resource]:
+        """The resources of a kind, newest first: all, or those that were made from a `dataset`."""
+        query = {} if dataset is None else {"dataset": _id_of(dataset)}
+        pages = all_pages(self._connection, str(httpx2.URL(f"/v1/{kind}", params=query)))
+        return [Resource(self._connection, kind, fields) for fields in pages]
 
     def _run_job(self, kind: str, request: Mapping[str, object]) -> Resource:
         fields = {name: _id_of(value) if isinstance(value, Resource) else value for name, value in request.items()}

@@ -223,6 +223,19 @@ class Jobs:
             if not record.ended:
                 self.tasks.finish(record.run)
 
+    def ids(self, kind: str, dataset: str | None = None) -> list[str]:
+        """A kind's jobs, newest first: all, or those of one dataset. Among datasets, that is the dataset itself."""
+        ids = self.blobs.ids(kind)
+        if dataset is None:
+            return ids
+        if kind == DATASETS.name:
+            return [id for id in ids if id == dataset]
+        return [
+            record.id
+            for record in self.blobs.read_many(kind, ids)
+            if any(dependency.id == dataset for dependency in KINDS[kind].dependencies(record))
+        ]
+
     def _delete_dependents(self, needed: Record, cascade: bool, skip: Container[str]) -> set[str]:
         """Delete the jobs that depend on one, or raise `InUse`. Returns the ids of the jobs found not to."""
         unrelated = set()

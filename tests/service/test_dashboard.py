@@ -199,3 +199,11 @@ def test_it_asks_for_a_key_and_never_shows_it(page, tmp_path):
         expect(page.get_by_text("There are none yet")).to_be_visible()
         command, listing = run_copied(page, PATTERNWELL_API_KEY="right-key")
         assert (listing["total"], "right-key" in command + page.url) == (0, False)
+
+
+def test_a_reading_is_a_button_and_rows_left_out_are_listed(server, page):
+    page.goto(server.url)
+    choose(page, "pairs.csv", "# exported\nleft,right\n" + "tea,jam\noat,tea\njam,oat\n" * 3)
+    press(page, "Read as a table with a header")
+    page.get_by_text("1 row left out").click()
+    expect(page.get_by_role("region", name="Left out")).to_contain_text("a comment")

@@ -18,25 +18,29 @@ export function select(name, options, chosen, attributes = {}) {
   );
 }
 
-/** `action` gets the fields that are not blank, with numbers as numbers. */
+/** `action` gets the fields that are not blank, with numbers as numbers. An error's readings become buttons. */
 export function form(action, ...children) {
   const errors = h("div");
   let busy = false;
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    if (busy) return;
-    const button = element.querySelector("button[type=submit]");
     const controls = [...element.querySelectorAll("[name]")].filter(
       (one) => one.value !== "" && (one.type !== "radio" || one.checked),
     );
+    send(Object.fromEntries(controls.map((one) => [one.name, one.type === "number" ? Number(one.value) : one.value])));
+  }
+  async function send(values) {
+    if (busy) return;
+    const button = element.querySelector("button[type=submit]");
     fill(errors);
     button?.setAttribute("aria-disabled", (busy = true));
     try {
-      await action(
-        Object.fromEntries(controls.map((one) => [one.name, one.type === "number" ? Number(one.value) : one.value])),
-      );
+      await action(values);
     } catch (error) {
-      fill(errors, problem(error));
+      const choices = (error.readings ?? []).map(({ meaning, options }) =>
+        h("button", { type: "button", onclick: () => send({ ...values, ...options }) }, `Read as ${meaning}`),
+      );
+      fill(errors, problem(error), choices.length > 0 && h("div.actions.readings", {}, choices));
       const culprit = [...element.querySelectorAll("[name]")].find(
         (one) => one.name === error.param?.split(".").at(-1),
       );

@@ -68,6 +68,11 @@ function resultsCard(results) {
   );
 }
 
+function leftOut({ count: total, rows }) {
+  const columns = [numeric("Line", (one) => one.line, count), { title: "Why", cell: (one) => one.why }];
+  return h("details", {}, h("summary", {}, `${plural(total, "row")} left out`), table("Left out", columns, rows));
+}
+
 function readingCard(dataset) {
   const columns = [
     { title: "Column", cell: (one) => one.name },
@@ -92,6 +97,7 @@ function readingCard(dataset) {
       {},
       dataset.notes.map((note) => h("li", {}, note)),
     ),
+    dataset.left_out?.count > 0 && leftOut(dataset.left_out),
     h("details", {}, h("summary", {}, "Read it another way"), again),
   );
 }
@@ -101,7 +107,7 @@ export async function showDataset(main, id, signal) {
   if (!dataset) return;
   const path = `/v1/datasets/${id}`;
   const recent = async (kind) =>
-    (await get(`/v1/${kind}`, signal)).items.filter((one) => one.spec.dataset === id).map((one) => ({ ...one, kind }));
+    (await get(`/v1/${kind}?dataset=${id}`, signal)).items.map((one) => ({ ...one, kind }));
   const [{ distributions }, ...results] = await Promise.all([
     get("/v1/distributions", signal),
     ...["samples", "collections", "fits"].map(recent),

@@ -31,11 +31,11 @@ function uploader() {
     const [file] = input.files;
     if (!file) throw { title: "No file yet", detail: "Choose a file first." };
     fill(invitation, `Reading ${file.name}…`);
+    const pairs = Object.entries({ name: file.name.slice(0, 200), ...options }).flatMap(([name, value]) =>
+      [value].flat().map((one) => [name, one]),
+    );
     try {
-      go(
-        "datasets",
-        (await post(`/v1/datasets?${new URLSearchParams({ name: file.name.slice(0, 200), ...options })}`, file, 30)).id,
-      );
+      go("datasets", (await post(`/v1/datasets?${new URLSearchParams(pairs)}`, file, 30)).id);
     } finally {
       fill(invitation, file.name);
     }

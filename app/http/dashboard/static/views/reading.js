@@ -23,6 +23,9 @@ export const BLANK = {
   format: "auto",
   header: null,
   separator: null,
+  quote: null,
+  skip_columns: null,
+  leave_out: null,
   decimal: null,
   dates: null,
   bins: 5,
@@ -32,13 +35,17 @@ export const BLANK = {
   encoding: null,
 };
 
-export function readingFields(spec = {}) {
+export function readingFields(given = {}) {
+  const spec = { ...given, separator: { ",": "comma", ";": "semicolon" }[given.separator] ?? given.separator };
   const choice = (label, name, options) => field(label, select(name, options, String(spec[name])));
   const text = (label, name) => field(label, h("input", { name, value: spec[name] }));
   return fields(
     choice("Format", "format", [AUTO, ...FORMATS]),
     choice("First row", "header", [AUTO, ["true", "Column names"], ["false", "Data"]]),
-    choice("Separator", "separator", [AUTO, ",", ";", "|", "tab", "space"]),
+    choice("Separator", "separator", [AUTO, "comma", "semicolon", "|", "tab", "space"]),
+    choice("Quotes", "quote", [AUTO, "double", "single", "braces"]),
+    field("Leading cells to skip", whole("skip_columns", { value: spec.skip_columns })),
+    text("Lines to leave out", "leave_out"),
     choice("Decimal mark", "decimal", [AUTO, [".", "Point"], [",", "Comma"]]),
     choice("Dates", "dates", [AUTO, ["dmy", "Day first"], ["mdy", "Month first"]]),
     field("Bins for numbers", whole("bins", { min: 2, value: spec.bins, placeholder: BLANK.bins })),
