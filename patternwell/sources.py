@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 #: A path, bytes, a polars or pandas data frame, or rows as in the JSON format.
 Source = Any
+#: How NumPy and pandas print a missing value.
+_ABSENT = ("nan", "<NA>", "NaT")
 
 
 def is_path(source: Source) -> bool:
@@ -38,8 +40,7 @@ def as_bytes(source: Source) -> bytes:
     if isinstance(source, bytes):
         return source
     if is_frame(source):
-        as_polars(source).write_parquet(buffer := io.BytesIO(), compression="lz4")
-        return buffer.getvalue()
+        return _as_parquet(source)
     if is_matrix(source):
         return _saved_matrix(source)
     return orjson.dumps(source, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
@@ -62,7 +63,7 @@ def labels_as_bytes(labels: Source) -> bytes:
     """A file of labels, which may also be given as a list or a series."""
     if is_path(labels) or isinstance(labels, bytes):
         return as_bytes(labels)
-    lines = ["?" if label is None else str(label) for label in labels]
+    lines = ["?" if label is None or str(label) in _ABSENT else str(label) for label in labels]
     if any("\n" in line for line in lines):
         raise InvalidFile("A label cannot hold a line break.", param="labels")
     return "\n".join(lines).encode()
@@ -74,15 +75,16 @@ def _plain(value: Any) -> Any:
     return list(value) if hasattr(value, "__iter__") else str(value)
 
 
-def with_declared_types(source: Source, options: dict[str, Any]) -> dict[str, Any]:
-    """A frame's categorical column is a category, even if its values look like numbers, unless `types` says not."""
-    if not is_frame(source):
-        return options
-    from patternwell.specs.datasets import ReadSpec
+def has_named_columns(frame: Source) -> bool:
+    """Whether a pandas frame's columns are the values of a variable, as `crosstab` and `pivot` leave them."""
+    return not hasattr(frame, "collect_schema") and getattr(frame.columns, "name", None) is not None
 
-    kinds = source.collect_schema().items() if hasattr(source, "collect_schema") else source.dtypes.items()
-    declared = [f"{name}:category" for name, kind in kinds if str(kind).lower().startswith(("categor", "enum"))]
-    return options | {"types": declared + ReadSpec.parse(ReadSpec.pick(options)).types} if declared else options
+
+def _as_parquet(frame: Source) -> bytes:
+    record = {"column_indexes": [{"name": str(frame.columns.name)}]} if has_named_columns(frame) else {}
+    buffer = io.BytesIO()
+    as_polars(frame).write_parquet(buffer, compression="lz4", metadata={"pandas": orjson.dumps(record).decode()})
+    return buffer.getvalue()
 
 
 def as_polars(frame: Any) -> "pl.DataFrame":
@@ -100,8 +102,12 @@ def _column(name: str, cells: Any) -> "pl.Series":
     import numpy as np
     import polars as pl
 
+    if getattr(cells.dtype, "tz", None):  # an hour counts as the local clock shows it
+        cells = cells.dt.tz_localize(None)
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
         return pl.Series(name, cells.to_numpy(), nan_to_null=True)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "mM":
+        return pl.Series(name, cells.to_numpy().astype(f"{cells.dtype.kind}8[us]"))
     try:
         codes, distinct = cells.factorize()
     except TypeError:
@@ -109,11 +115,18 @@ def _column(name: str, cells: Any) -> "pl.Series":
     values = distinct.tolist()
     if values and isinstance(values[0], tuple | frozenset):
         return _lists(name, cells)
-    if cells.dtype != "category" and all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
-        levels = pl.Series(name, [*values, None], strict=False)
+    typed = np.asarray(distinct)
+    if typed.dtype.kind in "biuf":  # a float32 must stay one, or 0.1 would become 0.10000000149
+        levels = pl.Series(name, typed)
+    elif all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
+        levels = pl.Series(
+            name, [float(str(value)) if isinstance(value, np.floating) else value for value in values], strict=False
+        )
     else:
-        levels = pl.Series(name, [*map(str, values), None], pl.String)
-    return levels.gather(codes)  # the code of a missing value is -1
+        levels = pl.Series(name, list(map(str, values)), pl.String)
+    if cells.dtype == "category":
+        levels = levels.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    return levels.extend_constant(None, 1).gather(codes)  # the code of a missing value is -1
 
 
 def _lists(name: str, cells: Any) -> "pl.Series":

@@ -15,7 +15,7 @@ from patternwell.client.downloads import all_pages, resumed_bytes, resumed_patte
 from patternwell.client.resource import Resource
 from patternwell.errors import from_problem
 from patternwell.progress import progress_bar, wanted
-from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes, with_declared_types
+from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes
 from patternwell.specs import keywords
 from patternwell.specs.base import MAX_SAFE_INTEGER, JsonObject
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
@@ -87,7 +87,7 @@ class Client:
 
         `labels` has each row's label or response, as a list or as a file with one on each line.
         """
-        fields = with_declared_types(source, dict(options))
+        fields = dict(options)
         if is_path(source):
             fields.setdefault("name", Path(source).name[:_MAX_NAME_LENGTH])
         # Parsing turns shorthands, such as a dict of types, into the lists of text that a query can carry.

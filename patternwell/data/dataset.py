@@ -179,7 +179,7 @@ class Dataset:
             "reader": 2 if self.plan else 1,  # the first reader kept no plan
             "columns": [column.model_dump() for column in self.columns],
             "items": list(self.items),
-        }
+        } | ({"levels": self.raw.categories()} if self.raw and self.raw.levels else {})
 
     def rows_containing(self, pattern: Iterable[str]) -> NDArray[np.int64]:
         """The positions of the rows that hold all these items."""

@@ -19,3 +19,12 @@ def check_size(n_rows: int, n_items: int = 0, n_columns: int = 0) -> None:
     ):
         if count > limit:
             raise TooLarge(f"There are {count:,} {what}, and the limit is {limit:,}.")
+
+
+def check_cells(n_rows: int, n_columns: int, max_bytes: int) -> None:
+    """A file that packs its cells is as large as they are once unpacked, at 8 bytes each."""
+    if 8 * n_rows * n_columns > max_bytes:
+        raise TooLarge(
+            f"The {n_rows:,} rows of {n_columns:,} columns take {8 * n_rows * n_columns:,} bytes once decompressed, "
+            f"and the limit is {max_bytes:,}. Give fewer rows or columns."
+        )

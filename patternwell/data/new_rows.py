@@ -8,6 +8,7 @@ import numpy as np
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.opening import Opened, open_file
+from patternwell.data.readers.covariates import apply_covariates
 from patternwell.data.readers.graph_files import read_gspan
 from patternwell.data.readers.json_rows import JsonRows
 from patternwell.data.readers.libsvm import read_new_libsvm
@@ -19,7 +20,6 @@ from patternwell.data.reading import dataset_of, from_json
 from patternwell.data.recognition.molecules import plan_molecules
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
-from patternwell.data.tables.covariates import apply_covariates
 from patternwell.data.tables.lists import with_lists_as_flags
 from patternwell.data.tables.table import Table, as_text, match_name
 from patternwell.errors import InvalidFile
@@ -59,14 +59,14 @@ def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
     spec = opened.plan or spec
     if opened.table and is_table:
         table = with_lists_as_flags(opened.table, spec, names)[0]
-        dataset, missing = encode_new(table, columns, used, spec.missing, keyed=opened.format == "json")
+        dataset, missing = encode_new(table, encoding, used, spec, keyed=opened.format == "json")
     elif opened.rows is not None and format == "matrix" and _are_numbers(opened.rows):
         dataset = read_matrix(np.array(opened.rows, float), report)
     elif opened.rows is not None:
         dataset = from_json(JsonRows(opened.rows), kind, report)
     elif opened.format == "sdf" or (opened.table and spec.format == "smiles"):
         dataset, table = _molecules(opened, spec, report, is_first_reader)
-        dataset, missing = apply_covariates(dataset, table, columns, used, spec, keyed=opened.format == "json")
+        dataset, missing = apply_covariates(dataset, table, encoding, used, spec, keyed=opened.format == "json")
     elif opened.table and format in ("orders", "events", "baskets") and encoding["options"].get("item_column"):
         dataset = read_orders(opened.table, _for_new_lines(opened.table, spec, is_first_reader), report)
     elif opened.table and spec.format != "baskets":

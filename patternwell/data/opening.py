@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from patternwell.data.omissions import without_asked_lines
+from patternwell.data.readers.arff import arff_table
+from patternwell.data.readers.frames import frame_table, parquet_table
 from patternwell.data.readers.graph_files import is_graph
 from patternwell.data.readers.json_rows import parse_rows
 from patternwell.data.readers.matrices import Matrix, checked, is_matrix_file, is_npz, load_matrix, matrix_table
 from patternwell.data.readers.molecules import smi_table
 from patternwell.data.readers.tu import is_tu
-from patternwell.data.readers.typed_tables import arff_table, frame_table, parquet_table, workbook_text
+from patternwell.data.readers.typed_tables import workbook_text
 from patternwell.data.recognition import formats as recognition
 from patternwell.data.recognition.delimited import plan_delimited
 from patternwell.data.recognition.encoding import plan_encoding
@@ -26,7 +28,7 @@ from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.table import Table, from_records
 from patternwell.data.text import as_utf8, decompressed, zip_members
 from patternwell.errors import InvalidFile, reading
-from patternwell.sources import Source, as_bytes, as_polars, is_frame, is_matrix, is_path
+from patternwell.sources import Source, as_bytes, is_frame, is_matrix, is_path
 from patternwell.specs.datasets import Format, ReadSpec
 
 #: The formats that a table can be read as.
@@ -56,7 +58,7 @@ def open_file(
 ) -> Opened:
     """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
     if is_frame(source):
-        return _typed(frame_table(as_polars(source), report), spec)
+        return _typed(frame_table(source, report), spec)
     if is_matrix(source):
         return _matrix(checked(source), spec, model_columns)
     if is_path(source) and Path(source).is_dir():
@@ -79,24 +81,26 @@ def open_file(
     if (is_parquet or is_workbook) and spec.format not in ("auto", *_OF_TABLES, "sequences"):
         raise InvalidFile(f"The file is a workbook or Parquet, and cannot be read as {spec.format}.", param="format")
     if is_parquet:
-        return _typed(parquet_table(data, report), spec)
+        return _typed(parquet_table(data, report, max_bytes), spec)
     if is_workbook:
         text = without_asked_lines(workbook_text(data, spec, report), spec, report)
         return _delimited(text, spec.but(separator=","), report, model_columns)
 
     spec = plan_encoding(data, spec)
-    opened = _open_text(as_utf8(data, spec.encoding, report), spec, report, model_columns)
+    opened = _open_text(as_utf8(data, spec.encoding, report), spec, max_bytes, report, model_columns)
     return replace(opened, plan=opened.plan or spec)
 
 
-def _open_text(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
+def _open_text(
+    text: bytes, spec: ReadSpec, max_bytes: int, report: Report, model_columns: Collection[str] | None
+) -> Opened:
     text = without_asked_lines(text, spec, report)
     format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
     takes_json = model_columns is not None or format in ("sequences", *_OF_TABLES)
     if format == "json" or (takes_json and recognition.is_json(text)):
         return _json(text, spec, report)
     if format == "arff" or (format == "table" and recognition.is_arff(text)):
-        return Opened("arff", table=arff_table(text, report))
+        return Opened("arff", table=arff_table(text, report, max_bytes))
     if format == "smiles" and recognition.is_sdf(text):
         return Opened("sdf", text=text)
     if format == "smiles" and _is_spaced(text, spec):

@@ -25,6 +25,10 @@ class RawValues:
     values: NDArray[np.float64]
     levels: dict[int, tuple[str, ...]]
 
+    def categories(self) -> dict[str, list[str]]:
+        subjects = {line: self.subjects[line] for line in self.levels}
+        return {subject.name: list(self.levels[line]) for line, subject in subjects.items() if subject.part is None}
+
     def take(self, rows: np.ndarray) -> "RawValues":
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, values=self.values.take(positions, axis=1))

@@ -18,19 +18,20 @@ from patternwell.data.readers.matrices import read_matrix
 from patternwell.data.readers.molecules import read_molecules
 from patternwell.data.readers.orders import read_orders
 from patternwell.data.readers.spmf import has_sections, read_spmf
+from patternwell.data.readers.tables import read_table
 from patternwell.data.readers.tu import read_tu
 from patternwell.data.recognition.encoding import plan_encoding
 from patternwell.data.recognition.rows import plan_structure, refuse_unused_options
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
-from patternwell.data.tables.learning import from_table, read_target
-from patternwell.data.tables.lists import list_options, with_lists_as_flags
+from patternwell.data.tables.lists import with_lists_as_flags
 from patternwell.data.tables.raw import is_table
 from patternwell.data.tables.table import match_name
+from patternwell.data.tables.targets import read_target, read_weights
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.sources import Source, labels_as_bytes, with_declared_types
+from patternwell.sources import Source, labels_as_bytes
 from patternwell.specs.datasets import Kind, ReadSpec
 from patternwell.specs.keywords import ReadKeywords
 from patternwell.specs.signatures import with_options
@@ -51,7 +52,7 @@ def read(
     one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
     the same; its target is then the default.
     """
-    spec = ReadSpec.parse(with_declared_types(source, dict(options)))
+    spec = ReadSpec.parse(options)
     report = Report()
     like_table = like if like and like.kind == "itemsets" and is_table(like) else None
     if like_table:
@@ -68,6 +69,10 @@ def read(
         dataset = _labelled(dataset, read_labels(as_utf8(data, plan_encoding(data, given).encoding, Report())))
     if report.void_rows:
         dataset = _without_rows(dataset, report.void_rows)
+    if dataset.target and (n_missing := dataset.target.info.n_missing):
+        report.note(
+            f"{n_missing:,} row(s) have no {dataset.target.name!r}. They stay, and work that uses it skips them."
+        )
     if opened.table or opened.delimited:  # what was only guessed of this file does not bind new rows
         reading = {name: value for name, value in dataset.reading.items() if name not in ("separator", "encoding")}
         dataset = replace(
@@ -100,10 +105,12 @@ def _alike(opened: Opened, spec: ReadSpec, like: Dataset, report: Report) -> Dat
     used = [column.name for column in like.columns if column.gives_items]
     if spec.target is None and like.target and match_name(like.target.name, table.frame.columns):
         spec = spec.model_copy(update={"target": like.target.name})
-    dataset = encode_new(table, like.columns, used, spec.missing, keyed=opened.format == "json")[0]
-    return replace(
-        dataset, target=read_target(table, spec), columns=like.columns, reading=like.reading, format=opened.format
-    )
+    dataset = encode_new(table, like.encoding(), used, spec, keyed=opened.format == "json")[0]
+    if spec.weight is None and like.weight_name and match_name(like.weight_name, table.names):
+        spec = spec.but(weight=like.weight_name)
+    weights, weight_name = read_weights(table, spec)
+    dataset = replace(dataset, target=read_target(table, spec), weights=weights, weight_name=weight_name)
+    return replace(dataset, reading=like.reading, format=opened.format)
 
 
 def dataset_of(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None = None) -> Dataset:
@@ -115,7 +122,8 @@ def dataset_of(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | N
     if plan.format == "auto":
         plan = plan.but(format=opened.format)
     refuse_unused_options(plan, opened.format)
-    return replace(_follow(opened, plan, report, like), format=opened.format, plan=plan.options())
+    dataset = _follow(opened, plan, report, like)
+    return replace(dataset, format=opened.format, plan=dataset.plan or plan.options())
 
 
 def _follow(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None) -> Dataset:
@@ -126,8 +134,7 @@ def _follow(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None
     if opened.table and opened.format in ("orders", "events", "baskets"):
         return read_orders(opened.table, plan, report)
     if opened.table:
-        dataset = from_table(*with_lists_as_flags(opened.table, plan), report)
-        return replace(dataset, reading={**dataset.reading, **list_options(opened.table, plan)})
+        return read_table(opened.table, plan, report)
     if opened.delimited:
         return read_baskets(opened.delimited, plan, report)
     if opened.matrix is not None:

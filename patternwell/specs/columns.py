@@ -32,6 +32,8 @@ class Column(Spec):
     """How a date is written."""
     parts: list[str] | None = None
     """The parts of a date that give items."""
+    blank_is_false: bool = False
+    """Whether a flag has only ticks and blanks, so that a blank is no missing value."""
 
     @property
     def gives_items(self) -> bool:
@@ -53,8 +55,15 @@ class Condition(Spec):
     """The first value that is too large."""
 
 
-def condition(column: str, part: str | None = None, **test: Any) -> dict[str, Any]:
-    return {"column": column, "part": part, "value": None, "min": None, "max": None} | test
+def condition(
+    column: str,
+    part: str | None = None,
+    *,
+    value: str | None = None,
+    min: float | None = None,
+    max: float | None = None,
+) -> dict[str, Any]:
+    return {"column": column, "part": part, "value": value, "min": min, "max": max}
 
 
 def merged_conditions(conditions: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -39,6 +39,9 @@ MAX_LISTED_ROWS = 100
 #: What stands for a missing value in any column of a table, and what does among numbers and dates.
 MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 MISSING_NUMBER = [*MISSING, "None", "na", "NaT", "-", "--", "–", "—", "."]
+#: In `missing`, this word stands for those markers. In `types`, this name stands for each column that is not named.
+DEFAULT_MARKERS = "default"
+ALL_COLUMNS = "*"
 
 
 def _text_encoding(name: str) -> str:
@@ -54,6 +57,13 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, dict):
         return [f"{key}:{one if isinstance(one, str) else ','.join(map(str, one))}" for key, one in value.items()]
     return [value] if isinstance(value, str | int) else value
+
+
+def _as_markers(value: Any) -> Any:
+    if isinstance(value, dict):
+        by_column = {key: one if isinstance(one, list | tuple | set) else [one] for key, one in value.items()}
+        return [f"{key}:{marker}" for key, markers in by_column.items() for marker in markers]
+    return _as_list(value)
 
 
 def _known_type(entry: str) -> str:
@@ -126,15 +136,17 @@ class ReadSpec(Spec):
     types: Annotated[list[Annotated[str, AfterValidator(_known_type)]], _Listed] = Field(
         [], examples=[["zip:category"]]
     )
-    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell."""
+    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell.
+    `*` stands for every column that is not named."""
     bins: int = Field(5, ge=2, le=MAX_BINS)
     """The most bins for a column of numbers."""
     binning: Literal["quantiles", "thresholds"] = "quantiles"
     """`quantiles` gives intervals with equal numbers of rows. `thresholds` gives `<` and `>=` at the same cuts."""
     cuts: Annotated[list[Annotated[str, AfterValidator(_rising_cuts)]], _Listed] = Field([], examples=[["age:18,65"]])
     """Your own cuts for a column, as `column:cut,cut`."""
-    missing: Annotated[list[Label] | None, _Listed] = Field(None, examples=[["-200"]])
-    """The markers for a missing value, in place of ?, NA, N/A, NaN, NULL and the like. A blank is always one."""
+    missing: Annotated[list[Label] | None, BeforeValidator(_as_markers)] = Field(None, examples=[["-200", "lot:NA"]])
+    """The markers for a missing value, each for all columns or, as `column:marker`, for one. They replace ?, NA, N/A,
+    NaN, NULL and the like, unless `default` is among them. A blank is always one."""
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None = None
     """What stands between the cells of a line."""
     quote: Quote | None = None

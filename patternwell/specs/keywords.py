@@ -66,8 +66,8 @@ class ReadKeywords(TypedDict, total=False):
     ignore: Sequence[str | float] | str | Mapping[str, object]
     """Columns to leave out. Default: `[]`."""
     types: Sequence[str] | str | Mapping[str, object]
-    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell. Default:
-    `[]`."""
+    """A column's type, as `column:type`: category, number, flag, date, or `items` for a list in each cell. `*` stands
+    for every column that is not named. Default: `[]`."""
     bins: int
     """The most bins for a column of numbers. Default: `5`."""
     binning: Literal["quantiles", "thresholds"]
@@ -76,8 +76,8 @@ class ReadKeywords(TypedDict, total=False):
     cuts: Sequence[str] | str | Mapping[str, object]
     """Your own cuts for a column, as `column:cut,cut`. Default: `[]`."""
     missing: Sequence[str | float] | str | Mapping[str, object] | None
-    """The markers for a missing value, in place of ?, NA, N/A, NaN, NULL and the like. A blank is always one. Default:
-    `None`."""
+    """The markers for a missing value, each for all columns or, as `column:marker`, for one. They replace ?, NA, N/A,
+    NaN, NULL and the like, unless `default` is among them. A blank is always one. Default: `None`."""
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None
     """What stands between the cells of a line. Default: `None`."""
     quote: Literal["double", "single", "braces"] | None

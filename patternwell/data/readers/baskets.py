@@ -11,8 +11,8 @@ from patternwell.data.limits import check_size
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.encoding import coded
-from patternwell.data.tables.learning import read_target
 from patternwell.data.tables.table import Table, as_text
+from patternwell.data.tables.targets import read_target
 from patternwell.data.tokens import Tokens, tokenize
 from patternwell.errors import InvalidSpec, reading
 from patternwell.specs.datasets import ReadSpec

@@ -11,11 +11,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
 from patternwell.data.limits import check_size
 from patternwell.data.readers.atoms import chem, graphs_of, parse_smiles
+from patternwell.data.readers.covariates import learn_covariates
 from patternwell.data.report import Report
-from patternwell.data.tables.covariates import learn_covariates
 from patternwell.data.tables.groups import Groups
+from patternwell.data.tables.markers import markers_of
 from patternwell.data.tables.table import Table, as_text, distinct_names
-from patternwell.data.tables.values import markers
 from patternwell.errors import InvalidFile
 from patternwell.specs.datasets import MAX_LISTED_ROWS, ReadSpec
 
@@ -56,7 +56,7 @@ def read_smiles(table: Table, plan: ReadSpec, report: Report, rdkit_hydrogens: b
     """A row that is no molecule is an empty graph, and one of the report's `void_rows`."""
     column = table.find(plan.item_column or "", "item_column")
     cells = as_text(table.frame[column]).str.strip_chars()
-    texts = cells.replace(markers(plan.missing, False), None).to_list()
+    texts = cells.replace(list(markers_of(table, column, plan, numeric=False)), None).to_list()
 
     def molecules() -> Iterator["Mol | None"]:
         for row, text in enumerate(texts):

@@ -102,7 +102,7 @@ def names_typed_columns(row: Row, typed: list[int]) -> bool:
 
 def header_sign(first: Row, body: list[Row], typed: list[int]) -> bool | None:
     """Whether `first` is a header. None if the cells do not tell."""
-    if names_typed_columns(first, typed):
+    if names_typed_columns(first, typed) or _numbers_columns(first, body, typed):
         return True
     texts = [column for column in _telling_columns(len(first.cells)) if first.cells[column] and column not in typed]
     values = {column: {row.cell(column) for row in body} for column in texts}
@@ -130,6 +130,21 @@ def is_commented_header(comment: Row, rows: list[Row], plan: ReadSpec, known_nam
     if ": " in comment.cells[0] or _holds_a_name(rows[0], known_names) or names_typed_columns(rows[0], typed):
         return False
     return bool(typed or header_sign(rows[0], rows[1:], typed) is False) and bool(header_sign(comment, rows, typed))
+
+
+def _numbers_columns(first: Row, body: list[Row], typed: list[int]) -> bool:
+    """Whether numbers name the columns: pandas' own 0, 1, 2, …, or the items above a matrix of counts."""
+    columns = [column for column in typed if first.cell(column)]
+    names = [first.cell(column) for column in columns]
+    if len(names) < 3 or len(set(names)) < len(names) or not all(name.isdecimal() and len(name) < 30 for name in names):
+        return False
+    below = [[row.cell(column).removesuffix(".0").lower() for row in body] for column in columns]
+    cells = Counter(cell for column in below for cell in column)
+    if not all(cell.isdecimal() and len(cell) < 30 for cell in cells.keys() - {""}):
+        return [int(name) for name in names] == [column - columns[0] for column in columns]
+    n_beyond = sum(int(name) > max(int(cell or 0) for cell in own) for name, own in zip(names, below, strict=True))
+    are_counts = len(body) >= 4 and 4 * cells["0"] >= cells.total()
+    return are_counts and n_beyond >= (1 if cells.keys() <= {"0", "1"} else len(names) / 2)
 
 
 def _is_absent(cell: str) -> bool:

@@ -3,17 +3,18 @@
 import numpy as np
 import polars as pl
 
+from patternwell.data.tables.markers import markers_of
 from patternwell.data.tables.numbers import read_numbers
-from patternwell.data.tables.table import Table, as_text
-from patternwell.data.tables.values import choose_mark, markers, require_numbers, shown_mark
+from patternwell.data.tables.parsing import numbers_in
+from patternwell.data.tables.table import Table
+from patternwell.data.tables.values import choose_mark, require_numbers, shown_mark
 from patternwell.specs.datasets import ReadSpec
 
 
 def read_amounts(table: Table, name: str, plan: ReadSpec) -> np.ndarray:
     """NaN where a value is missing."""
-    cells = table.frame[name]
-    missing = markers(plan.missing, True)
-    readings, unread = read_numbers(cells if cells.dtype.is_numeric() else as_text(cells), missing)
+    missing = markers_of(table, name, plan, numeric=True)
+    readings, unread = numbers_in(table, name, missing)
     require_numbers(table, name, unread, "Correct it, or name it in `missing`.")
     mark = plan.decimal
     if mark is None and len(readings) > 1 and not readings["."].equals(readings[","]):

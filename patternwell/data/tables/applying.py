@@ -1,81 +1,140 @@
 """New rows of a table, encoded as the training rows were."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.tables import dates
-from patternwell.data.tables.encoding import Coded, Values, assemble, coded, items_of
-from patternwell.data.tables.numbers import read_numbers
-from patternwell.data.tables.table import Table, as_text, match_name
-from patternwell.data.tables.values import choose_date_format, choose_mark, markers, require_numbers, shown_mark
+from patternwell.data.tables.building import TableBuilder
+from patternwell.data.tables.flags import Flags, read_flags
+from patternwell.data.tables.markers import Markers
+from patternwell.data.tables.numbers import Readings
+from patternwell.data.tables.parsing import ParsedTable
+from patternwell.data.tables.spelling import as_known, known_levels
+from patternwell.data.tables.table import Table, as_text, is_opaque, match_name
+from patternwell.data.tables.values import choose_date_format, choose_mark, require_numbers, shown_mark
 from patternwell.errors import InvalidFile
+from patternwell.specs.base import JsonObject
 from patternwell.specs.columns import Column
+from patternwell.specs.datasets import DEFAULT_MARKERS, ReadSpec
 
 
 def encode_new(
-    table: Table, columns: Sequence[Column], used: Collection[str], own_markers: list[str] | None, keyed: bool
+    table: Table, encoding: JsonObject, used: Collection[str], plan: ReadSpec, keyed: bool
 ) -> tuple[Dataset, dict[int, list[str]]]:
-    """The rows, and by row the `used` columns that it has no value in. `keyed` rows may leave a column out."""
+    """The rows, and by row the `used` columns that it has no value in. `keyed` rows may leave a column out.
+
+    `encoding` is that of the training rows, and `plan` has the options that they were read with.
+    """
+    columns = [Column(**column) for column in encoding["columns"]]
+    used = set(used)
     sources = _sources(table, columns, used, keyed)
-    numeric = {}
+    given = [column for column in columns if column.gives_items and column.name in sources]
+    encoder = _Encoder(_under_known_names(table, given, sources), columns, plan, keyed)
+    levels = known_levels(encoding)
+    missing = defaultdict(list)
     for column in columns:
-        if column.type == "number" and column.name in sources:
-            cells = table.frame[sources[column.name]]
-            cells = cells if cells.dtype.is_numeric() else as_text(cells)
-            if column.cuts is None and cells.dtype == pl.String:
-                cells = (
-                    cells.str.to_lowercase().replace({"true": "1", "false": "0"})
-                    if cells.str.contains("(?i)true|false").any()
-                    else cells
-                )
-            numeric[column.name], unread = read_numbers(cells, markers(own_markers, True))
-            require_numbers(table, cells.name, unread, "Correct it, or leave it blank.")
-    mark = shown_mark(list(numeric.values())) or ("." if keyed else None)
+        if not column.gives_items:
+            continue
+        missing_rows = encoder.add(column, levels.get(column.name, ()))
+        if column.name in used and column.type != "flag":
+            for row in missing_rows.tolist():
+                missing[row].append(column.name)
+    return encoder.builder.dataset(columns), missing
 
-    groups, missing = [], defaultdict(list)
+
+class _Encoder:
+    def __init__(self, table: Table, columns: Sequence[Column], plan: ReadSpec, keyed: bool) -> None:
+        self._table = table
+        self._plan = plan
+        self._parsed = ParsedTable(table, None)
+        self._parsed.markers = Markers(_missing_option(columns, plan), [column.name for column in columns])
+        given = [column for column in columns if column.name in table.names]
+        self._parsed.parse_together([column.name for column in given if column.type in ("number", "flag")])
+        numbers = [column.name for column in given if column.type == "number"]
+        table.check_dense_size(len(numbers))
+        self._readings = {name: self._read_numbers(name) for name in numbers}
+        self._mark = shown_mark(list(self._readings.values())) or ("." if keyed else None)
+        self.builder = TableBuilder(table.frame.height, numbers)
+
+    def _read_numbers(self, name: str) -> Readings:
+        readings, unread = self._parsed.numbers(name)
+        if unread is None:
+            return readings
+        words = as_text(self._table.cells(name)).str.strip_chars().str.to_lowercase()
+        truths = words.replace_strict({"true": 1.0, "false": 0.0}, default=None, return_dtype=pl.Float64)
+        require_numbers(self._table, name, unread & truths.is_null(), "Correct it, or leave it blank.")
+        return {mark: numbers.fill_null(truths) for mark, numbers in readings.items()}
+
+    def add(self, column: Column, known: Collection[str]) -> np.ndarray:
+        """Encode a column, and give the rows that have no value in it."""
+        name = column.name
+        if name not in self._table.names:
+            all_rows = np.arange(self._table.frame.height)
+            if column.type == "flag":
+                self.builder.add_flag(column, Flags(all_rows[:0], all_rows, False, {}))
+            return all_rows
+        if column.type == "flag":
+            flags = read_flags(self._parsed, name)
+            self.builder.add_flag(column, flags)
+            return flags.missing_rows
+        if column.type == "number":
+            readings = self._readings.pop(name)
+            mark = choose_mark(self._table, name, readings, self._mark or column.decimal)
+            numbers = self.builder.keep_numbers(name, readings[mark])
+            self.builder.add_numbers(column)
+            return np.flatnonzero(np.isnan(numbers))
+        texts = self._parsed.texts(name, numeric=column.type == "date")
+        if column.type == "category":
+            self.builder.add_category(column, as_known(texts, known))
+        elif texts.present:
+            plan = self._plan.but(dates=dates.order_of(column.date_format) or self._plan.dates)
+            format = choose_date_format(self._table, name, texts, plan)
+            parts = dates.read_dates(pl.Series(texts.values, dtype=pl.String), format)
+            self.builder.add_dates(column, parts, texts.codes)
+        return np.flatnonzero(texts.absent)
+
+
+def _missing_option(columns: Sequence[Column], plan: ReadSpec) -> list[str] | None:
+    """Among numbers and dates the usual markers can mean nothing else, so there they hold whatever the plan says."""
+    if plan.missing is None or DEFAULT_MARKERS in plan.missing:
+        return plan.missing
+    typed = [column.name for column in columns if column.type in ("number", "flag", "date")]
+    return [*plan.missing, *(f"{name}:{DEFAULT_MARKERS}" for name in typed)]
+
+
+def _under_known_names(table: Table, columns: Sequence[Column], sources: Mapping[str, str]) -> Table:
+    renamed = table.renamed({sources[column.name]: column.name for column in columns})
     for column in columns:
-        absent = np.ones(table.frame.height, bool)
-        if column.gives_items and (source := sources.get(column.name)):
-            values: Values
-            if readings := numeric.get(column.name):
-                values = readings[choose_mark(table, source, readings, mark or column.decimal)].to_numpy(writable=True)
-            else:
-                values = coded(table.frame[source], markers(own_markers, column.type == "date"))
-            if isinstance(values, Coded) and column.type == "date" and values.present:
-                order = (
-                    "mdy"
-                    if column.date_format in dates.MONTH_FIRST
-                    else "dmy"
-                    if column.date_format in dates.DAY_FIRST
-                    else None
-                )
-                column = column.model_copy(update={"date_format": choose_date_format(table, source, values, order)})
-            groups += items_of(column, values)
-            absent = values.absent if isinstance(values, Coded) else np.isnan(values)
-        for row in np.flatnonzero(absent).tolist() if column.name in used and column.type != "flag" else ():
-            missing[row].append(column.name)
-    return assemble(groups, table.frame.height, columns=tuple(columns)), missing
+        if column.name not in renamed.sparse and is_opaque(renamed.cells(column.name)):
+            raise InvalidFile(f"The column {column.name!r} must hold single values.", param=column.name)
+    return renamed
 
 
-def _sources(table: Table, columns: Sequence[Column], used: Collection[str], keyed: bool) -> dict[str, str]:
+def _sources(table: Table, columns: Sequence[Column], used: set[str], keyed: bool) -> dict[str, str]:
     """The table's column for each of the model's."""
-    given, names = table.frame.columns, [column.name for column in columns]
+    names = [column.name for column in columns]
     if not table.headed:
-        for expected in (names, [column.name for column in columns if column.type != "target"]):
-            if len(given) == len(expected):
-                return dict(zip(expected, given, strict=True))
+        for absent_types in ((), ("target",), ("target", "weight")):
+            expected = [column.name for column in columns if column.type not in absent_types]
+            if len(table.names) == len(expected):
+                return dict(zip(expected, table.names, strict=True))
         raise InvalidFile(
-            f"The first row names none of the model's columns, and has {len(given)} cells where training had "
+            f"The first row names none of the model's columns, and has {len(table.names)} cells where training had "
             f"{len(names)}. The columns are {', '.join(map(repr, names[:30]))}.",
             line=table.line_of(0) if table.line_of else None,
         )
-    sources = {name: found for name in names if (found := match_name(name, given))}
-    lacking, unknown = sorted(set(used) - sources.keys()), [name for name in given if name not in sources.values()]
-    if lacking and (unknown or not keyed):
-        perhaps = f" The model knows no column {unknown[0]!r}." if unknown else ""
+    sources = {name: name for name in names if name in table.names}
+    spare = [name for name in table.names if name not in sources]
+    for name in names:
+        if spare and name not in sources and (found := match_name(name, spare)):
+            sources[name] = found
+            spare.remove(found)
+    lacking = sorted(used - sources.keys())
+    if lacking and (spare or not keyed):
+        perhaps = f" The model knows no column {spare[0]!r}." if spare else ""
         raise InvalidFile(f"The column {lacking[0]!r} is needed; it may be blank.{perhaps}", param=lacking[0])
     return sources

@@ -10,10 +10,17 @@ _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
-_WRITTEN = re.compile(rf"(?:{_DAY})$|(?:(?:{_DAY})(?:T|,? +))?(?:{_CLOCK})|(?:{_DAY})?{_DOTTED_CLOCK}")
+#: 20240518, with or without a time. Only with its T can one such text be told from a number.
+_COMPACT = r"^(\d{4})(\d\d)(\d\d)"
+_COMPACT_CLOCK = r"^(\d{8})[T ]?(\d\d)(\d\d)(?:[0-5]\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d:?(?:\d\d)?)?$"
+_COMPACT_FORMAT = "%Y%m%d"
+_COMPACT_YEARS = (1900, 2100)
+_WRITTEN = re.compile(
+    rf"\d{{8}}(?:T\d\d:?\d\d| \d\d?:\d\d)|(?:{_DAY})$|(?:(?:{_DAY})(?:T|,? +))?(?:{_CLOCK})|(?:{_DAY})?{_DOTTED_CLOCK}"
+)
 #: After `-`, `.` and spaces have become `/`. A column of times alone has the format "".
 DAY_FIRST, MONTH_FIRST = ("%d/%m/%Y", "%d/%m/%y"), ("%m/%d/%Y", "%m/%d/%y")
-FORMATS = ("", "%Y/%m/%d", *DAY_FIRST, *MONTH_FIRST, "%d/%B/%Y", "%d/%B/%y", "%B/%d/%Y")
+FORMATS = ("", "%Y/%m/%d", *DAY_FIRST, *MONTH_FIRST, "%d/%B/%Y", "%d/%B/%y", "%B/%d/%Y", _COMPACT_FORMAT)
 PARTS = ("year", "month", "weekday", "hour")
 
 
@@ -21,8 +28,27 @@ def looks_like_date(cell: str) -> bool:
     return bool(_WRITTEN.match(cell))
 
 
+def order_of(format: str | None) -> str | None:
+    """The value of the option `dates` that agrees with a format."""
+    if format in DAY_FIRST:
+        return "dmy"
+    return "mdy" if format in MONTH_FIRST else None
+
+
+def are_compact_dates(numbers: pl.Series, least: float, most: float) -> bool:
+    """For whole numbers, such as 20240518 or 20240518093000. By chance, one in 27 is a date, so three must differ."""
+    first_year, last_year = _COMPACT_YEARS
+    if not any(first_year * year <= least and most < last_year * year for year in (10**4, 10**8, 10**10)):
+        return False
+    distinct = numbers.drop_nulls().drop_nans().unique().cast(pl.Int64).cast(pl.String)
+    return len(distinct) >= 3 and bool(read_dates(distinct, _COMPACT_FORMAT)["read"].all())
+
+
 def read_dates(distinct: pl.Series, format: str) -> pl.DataFrame:
     """The parts of each text, and whether it was `read`. An hour is taken as written, whatever the time zone."""
+    if format == _COMPACT_FORMAT:
+        spelt_out = distinct.str.strip_suffix(".0").str.replace(_COMPACT_CLOCK, "${1} ${2}:${3}")
+        return read_dates(spelt_out.str.replace(_COMPACT, "${1}/${2}/${3}"), "%Y/%m/%d")
     text = pl.col("text")
     bare = text.str.replace(rf"(^|T|,? +){_CLOCK}", "")
     hour = text.str.extract(rf"(?:^|T| ){_CLOCK}").cast(pl.Int32)

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.names import occurrences
-from patternwell.data.raw_values import RawValues, Subject
-from patternwell.data.tables.binning import binned
-from patternwell.data.tables.dates import read_dates
+from patternwell.data.tables.binning import binned, distinct_counts
 from patternwell.data.tables.table import as_text
 from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
-from patternwell.specs.columns import FALSE, TRUE, Column, condition, condition_text, number_text
+from patternwell.specs.base import JsonObject
+from patternwell.specs.columns import Column, condition, condition_text, number_text
 from patternwell.specs.names import clean
+
+#: So many rows stay in the cache while all their columns are written.
+_BLOCK_ROWS = 2**12
 
 
 class Coded(NamedTuple):
@@ -39,95 +41,89 @@ class Coded(NamedTuple):
         return len(self.codes) - int(counts[[value is not None for value in self.values]].sum())
 
 
-#: A column once it is read: its numbers, with NaN for missing ones, or its texts.
-Values = np.ndarray | Coded
-
-
 class Items(NamedTuple):
-    """What a column gives: named conditions, and for each item that a row can get, its place among them or -1."""
+    """What a column gives: named conditions, and which rows have them, either as layers or as holders."""
 
     names: list[str]
-    conditions: list[dict[str, Any]]
-    codes: list[np.ndarray]
-    raw: tuple[Subject, np.ndarray] | None = None
+    conditions: list[JsonObject]
+    layers: Sequence[np.ndarray] = ()  # for each item that a row can get, its place among the names or -1
+    holders: Sequence[np.ndarray] = ()  # for each name, its rows
 
 
 def coded(cells: pl.Series, missing: Sequence[str]) -> Coded:
-    categories, absent = pl.Categories.random(), {"", *missing}
+    categories = pl.Categories.random()
     interned = as_text(cells).cast(pl.Categorical(categories))  # the categories last only as long as this series
     codes = interned.to_physical().cast(pl.Int32).fill_null(-1)
     values = [clean(value or "") for value in categories.to_series().to_list()]
     tidy = [value.lower() if value.lower() in ("true", "false") else value for value in values]
+    absent = {"", *missing}
     return Coded([None if value in absent else value for value in tidy], codes.to_numpy(writable=True))
 
 
-def items_of(column: Column, values: Values) -> list[Items]:
-    if isinstance(values, np.ndarray):
-        if column.type == "flag" or column.cuts is None:
-            items = items_of(column, _as_coded(values))[0]
-            return [items._replace(raw=(Subject(column.name), values))]
-        return [_bins(column, None, values)]
-    if column.type == "date":
-        parts = read_dates(pl.Series(values.values, dtype=pl.String), column.date_format or "")
-        return [
-            _bins(column, part, np.append(parts[part].to_numpy(), np.nan)[values.codes])
-            if part == "hour"
-            else _categories(column, part, Coded(parts[part].to_list(), values.codes))
-            for part in column.parts or ()
-        ]
-    if column.type == "flag":  # any other value becomes an item that training never saw
-        texts = [
-            None if (text or "0").lower() in FALSE else "true" if str(text).lower() in TRUE else text
-            for text in values.values
-        ]
-        items = _categories(column, None, Coded(texts, values.codes))
-        return [
-            items._replace(
-                names=[column.name if text == "true" else name for text, name in zip(texts, items.names, strict=True)]
-            )
-        ]
-    return [_categories(column, None, values)]
+def category_items(name: str, part: str | None, texts: Coded) -> Items:
+    conditions = [condition(name, part, value=value) for value in texts.values]
+    names = [condition_text(test) if test["value"] else "" for test in conditions]
+    return Items(names, conditions, layers=[texts.codes])
 
 
-def _as_coded(numbers: np.ndarray) -> Coded:
-    distinct = np.unique(numbers[~np.isnan(numbers)])
-    return Coded([*map(number_text, distinct), None], np.searchsorted(distinct, numbers).astype(np.int32))
+def number_items(column: Column, part: str | None, numbers: np.ndarray) -> Items:
+    if column.cuts is None:
+        values = distinct_counts(numbers)[0]
+        if np.isinf(numbers).any():
+            values = np.concatenate([[-np.inf], values, [np.inf]])
+        places = np.searchsorted(values, numbers).astype(np.int32)  # NaN comes last
+        return category_items(column.name, part, Coded([*map(number_text, values.tolist()), None], places))
+    conditions, layers = binned(numbers, column.name, part, column.cuts, column.thresholds)
+    return Items(list(map(condition_text, conditions)), conditions, layers=layers)
 
 
-def _categories(column: Column, part: str | None, values: Coded) -> Items:
-    conditions = [condition(column.name, part, value=value) for value in values.values]
-    return Items([condition_text(test) if test["value"] else "" for test in conditions], conditions, [values.codes])
+def flag_items(name: str, true_rows: np.ndarray, others: dict[str, np.ndarray]) -> Items:
+    """A text that is neither true nor false becomes an item that training never saw."""
+    conditions = [condition(name, value=value) for value in ("true", *others)]
+    return Items([name, *map(condition_text, conditions[1:])], conditions, holders=[true_rows, *others.values()])
 
 
-def _bins(column: Column, part: str | None, numbers: np.ndarray) -> Items:
-    conditions, codes = binned(numbers, column.name, part, column.cuts or (), column.thresholds)
-    return Items(
-        [condition_text(test) for test in conditions], conditions, codes, (Subject(column.name, part), numbers)
-    )
-
-
-def assemble(groups: Sequence[Items], n_rows: int, **fields: Any) -> Dataset:
+def assemble(groups: Sequence[Items], n_rows: int) -> Dataset:
     names: list[str] = []
-    conditions: dict[str, dict[str, Any]] = {}
+    conditions: dict[str, JsonObject] = {}
     layers = []
+    holders = []
     for group in groups:
         for name, test in zip(group.names, group.conditions, strict=True):
-            if name and conditions.setdefault(name, test) != test:
-                both = f"{conditions[name]['column']!r} and {test['column']!r}"
+            first = conditions.setdefault(name, test)
+            if first is not test and name and first != test:
+                both = f"{first['column']!r} and {test['column']!r}"
                 raise InvalidFile(f"The columns {both} both give an item called {name!r}. Rename one of them.")
-        layers += [(codes, len(names)) for codes in group.codes]
+        layers += [(codes, len(names)) for codes in group.layers]
+        holders += [(rows, item) for item, rows in enumerate(group.holders, len(names))]
         names += group.names
-    matrix = np.empty((n_rows, len(layers)), np.int32)
-    for start in range(0, n_rows, 2**12):  # a block of rows stays in the cache while all its columns are written
+
+    lengths = np.full(n_rows, len(layers))
+    for rows, _ in holders:
+        lengths[rows] += 1
+    indptr = np.cumulative_sum(lengths, include_initial=True)
+    entries = np.empty(indptr[-1], np.int32)
+    for start in range(0, n_rows, _BLOCK_ROWS):
+        starts = indptr[:-1][start : start + _BLOCK_ROWS]
         for at, (codes, offset) in enumerate(layers):
-            _write_layer(matrix[start : start + 2**12], at, codes[start:], offset)
-    kept = dict(group.raw for group in groups if group.raw)
-    fields["raw"] = RawValues(tuple(kept), np.array(list(kept.values())).reshape(len(kept), n_rows), {})
-    dataset = Dataset.from_codes(names, np.arange(n_rows + 1) * len(layers), matrix.ravel(), **fields)
+            _write_layer(entries, starts, at, codes, start, offset)
+    if holders:
+        next_entry = indptr[:-1] + len(layers)
+        for rows, item in holders:
+            _write_item(entries, next_entry, rows, item)
+    dataset = Dataset.from_codes(names, indptr, entries)
     return replace(dataset, conditions={item: conditions[item] for item in dataset.items})
 
 
 @borrowing
-def _write_layer(matrix: np.ndarray, at: int, codes: np.ndarray, offset: int) -> None:
-    for row in range(len(matrix)):
-        matrix[row, at] = codes[row] + offset if codes[row] >= 0 else -1
+def _write_layer(entries: np.ndarray, starts: np.ndarray, at: int, codes: np.ndarray, first: int, offset: int) -> None:
+    own = codes[first:]
+    for row in range(len(starts)):
+        entries[np.uint64(starts[row] + at)] = own[row] + offset if own[row] >= 0 else -1
+
+
+@borrowing
+def _write_item(entries: np.ndarray, next_entry: np.ndarray, rows: np.ndarray, item: int) -> None:
+    for row in rows:
+        entries[next_entry[row]] = item
+        next_entry[row] += 1

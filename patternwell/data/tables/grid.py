@@ -91,7 +91,13 @@ def table_of(grid: Grid, header: Row | None, plan: ReadSpec, decimal: DecimalMar
     frame = grid.frame[:, skipped:] if skipped else grid.frame.clone()
     headings = [header.cell(position) if header else "" for position in range(skipped, grid.frame.width)]
     frame.columns = distinct_names(headings, report)
-    return Table(frame, lambda row: int(grid.first_lines[row]), header is not None, decimal)
+    return Table(
+        frame,
+        lambda row: int(grid.first_lines[row]),
+        header is not None,
+        decimal,
+        source_names=dict(zip(frame.columns, headings, strict=True)),
+    )
 
 
 def without_comment_mark(header: Row) -> Row:

@@ -8,9 +8,9 @@ import polars as pl
 from patternwell.data.dataset import Dataset
 from patternwell.data.report import Report
 from patternwell.data.tables.amounts import read_amounts
-from patternwell.data.tables.learning import read_target
+from patternwell.data.tables.markers import markers_of
 from patternwell.data.tables.table import Table
-from patternwell.data.tables.values import markers
+from patternwell.data.tables.targets import read_target
 from patternwell.errors import reading
 from patternwell.specs.datasets import ReadSpec
 
@@ -84,7 +84,7 @@ def key_cells(table: Table, name: str, plan: ReadSpec) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return cells
     texts = cells.cast(pl.String).str.strip_chars()
-    is_missing = texts.is_in(markers(plan.missing, False)).fill_null(False)
+    is_missing = texts.is_in(markers_of(table, name, plan, numeric=False)).fill_null(False)
     if plan.missing is None and is_missing.any() and texts.filter(~is_missing).str.contains(r"^\D*$").any():
         is_missing = (texts == "").fill_null(False)  # among keys such as MZ and NB, NA is one more
     return texts.set(is_missing, None)

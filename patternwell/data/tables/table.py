@@ -1,15 +1,17 @@
 """Cells under column names, before anything is made of them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from patternwell.data.limits import check_size
+from patternwell.data.limits import MAX_BYTES, check_cells, check_size
 from patternwell.data.report import Report
+from patternwell.data.tables.sparse import SparseColumn
 from patternwell.errors import InvalidFile, InvalidSpec, Reading
 from patternwell.specs.columns import DecimalMark, number_text
 from patternwell.specs.datasets import MAX_LISTED_ROWS
@@ -25,18 +27,68 @@ class Table:
     headed: bool = True
     decimal: DecimalMark | None = "."
     """The mark to assume where the numbers leave it open; None where it would be a guess."""
+    source_names: Mapping[str, str] = field(default_factory=dict)
+    """Each column's name as the source wrote it."""
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """The types that the source states, by column."""
+    date_formats: Mapping[str, str] = field(default_factory=dict)
+    """How the source wrote the columns that are dates here, where new rows may write them so too."""
+    missing: list[str] | None = None
+    """The markers of missing values, where the format fixes them."""
+    weights: np.ndarray | None = None
+    """The rows' weights, where the format has a place for them."""
+    number_cells: Mapping[str, pl.Series] = field(default_factory=dict)
+    """Of a workbook's column with both texts and numbers: the numbers."""
+    sparse: Mapping[str, SparseColumn] = field(default_factory=dict)
+    """Columns for which `frame` holds only a place."""
+    is_crosstab: bool = False
+    """Whether the columns are the values of one variable, as pandas records it."""
+    max_bytes: int = MAX_BYTES
+    """The most that sparse columns may grow to."""
 
     def __post_init__(self) -> None:
         check_size(self.frame.height, n_columns=self.frame.width)
 
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """Each column's position."""
+        return {name: position for position, name in enumerate(self.frame.columns)}
+
+    @cached_property
+    def _columns(self) -> list[pl.Series]:
+        return self.frame.get_columns()
+
+    def cells(self, name: str) -> pl.Series:
+        if name in self.sparse:
+            return self.sparse[name].dense(name, self.frame.height)
+        return self._columns[self.names[name]]
+
+    def source_name(self, name: str) -> str | None:
+        """None where the source wrote the name as it is here."""
+        written = self.source_names.get(name, name)
+        return written if self.headed and written != name else None
+
+    def check_dense_size(self, n_columns: int) -> None:
+        if self.sparse:
+            check_cells(self.frame.height, n_columns, self.max_bytes)
+
+    def renamed(self, new_names: Mapping[str, str]) -> "Table":
+        """Only these columns, under their new names."""
+        columns = [self._columns[self.names[old]].alias(new) for old, new in new_names.items()]
+        return Table(
+            pl.DataFrame(columns, height=self.frame.height),
+            self.line_of,
+            decimal=self.decimal,
+            number_cells={new: self.number_cells[old] for old, new in new_names.items() if old in self.number_cells},
+            sparse={new: self.sparse[old] for old, new in new_names.items() if old in self.sparse},
+            max_bytes=self.max_bytes,
+        )
+
     def find(self, wanted: str, param: str) -> str:
         """The column of that name, in any letter case, or at that position."""
-        names = self.frame.columns
-        if found := match_name(wanted, names):
+        if found := match_name(wanted, self.names) or name_at(wanted, list(self.names)):
             return found
-        if wanted.removeprefix("-").isdecimal() and len(wanted) < 9 and 0 < abs(int(wanted)) <= len(names):
-            return names[int(wanted) - (int(wanted) > 0)]
-        listed = ", ".join(map(repr, get_close_matches(wanted[:200], names, n=30, cutoff=0)))
+        listed = ", ".join(map(repr, get_close_matches(wanted[:200], self.names, n=30, cutoff=0)))
         raise InvalidSpec(f"There is no column {wanted!r}. The columns include {listed}.", param=param)
 
     def fault(
@@ -58,7 +110,14 @@ class Table:
         report.leave_out([self.line_of(row) if self.line_of else row + 1 for row in listed], why, len(rows))
 
 
-def match_name(wanted: str, names: Sequence[str]) -> str | None:
+def name_at(position: str, names: Sequence[str]) -> str | None:
+    """Positions count from 1, and -1 is the last."""
+    if not position.removeprefix("-").isdecimal() or len(position) > 8 or not 0 < abs(int(position)) <= len(names):
+        return None
+    return names[int(position) - 1] if int(position) > 0 else names[int(position)]
+
+
+def match_name(wanted: str, names: Collection[str]) -> str | None:
     if (wanted := clean(wanted)) in names:
         return wanted
     alike = [name for name in names if name.casefold() == wanted.casefold()]
@@ -94,7 +153,11 @@ def from_records(records: Sequence[dict[str, Any]], targets: Sequence[Any] | Non
             columns.append(
                 pl.Series(name, [None if value is None else cell_text(value) for value in values], pl.String)
             )
-    return Table(pl.DataFrame(columns or [pl.Series("column_1", [None] * len(records), pl.String)]))
+    if not columns:
+        return Table(pl.DataFrame([pl.Series("column_1", [None] * len(records), pl.String)]))
+    return Table(
+        pl.DataFrame(columns), source_names={cells.name: key for cells, key in zip(columns, keys, strict=True)}
+    )
 
 
 def _lists_of_names(name: str, key: str, values: list[Any]) -> pl.Series:
@@ -109,6 +172,11 @@ def _lists_of_names(name: str, key: str, values: list[Any]) -> pl.Series:
 
 def cell_text(value: Any) -> str:
     return number_text(value) if isinstance(value, float) else str(value)
+
+
+def is_opaque(cells: pl.Series) -> bool:
+    """Whether the cells are no numbers, texts or dates."""
+    return cells.dtype.is_nested() or isinstance(cells.dtype, pl.Binary | pl.Object | pl.Duration)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

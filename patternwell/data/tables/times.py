@@ -9,8 +9,9 @@ from patternwell.data.tables import dates
 from patternwell.data.tables.amounts import read_amounts
 from patternwell.data.tables.encoding import coded
 from patternwell.data.tables.groups import key_cells
+from patternwell.data.tables.markers import markers_of
 from patternwell.data.tables.table import Table
-from patternwell.data.tables.values import choose_date_format, markers
+from patternwell.data.tables.values import choose_date_format
 from patternwell.errors import InvalidSpec
 from patternwell.specs.datasets import ReadSpec
 
@@ -28,7 +29,7 @@ def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, Date
         return cells, None
     if cells.dtype != pl.String:
         raise InvalidSpec(f"The column {name!r} holds neither times nor numbers.", param="order_by")
-    cells = cells.set(cells.is_in(markers(plan.missing, True)).fill_null(False), None)
+    cells = cells.set(cells.is_in(markers_of(table, name, plan, numeric=True)).fill_null(False), None)
     start = cells.drop_nulls().head(20)
     if not any(map(dates.looks_like_date, start)):
         whole = cells.cast(pl.Int64, strict=False)  # a float cannot tell nanoseconds apart
@@ -53,7 +54,7 @@ def _written_times(table: Table, cells: pl.Series, plan: ReadSpec) -> tuple[pl.S
     if days.present:
         if (undated := days.absent & cells.is_not_null().to_numpy()).any():
             raise table.fault(int(undated.argmax()), f"has a time but no date in {cells.name!r}.")
-        format = choose_date_format(table, cells.name, days, plan.dates)
+        format = choose_date_format(table, cells.name, days, plan)
         order = "dmy" if format in dates.DAY_FIRST else "mdy" if format in dates.MONTH_FIRST else None
         distinct = dates.read_dates(pl.Series(days.values, dtype=pl.String), format)["day"]
         day_numbers = np.append(distinct.cast(pl.Int64).fill_null(0).to_numpy(), 0)[days.codes]

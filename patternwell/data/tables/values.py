@@ -7,21 +7,50 @@ import polars as pl
 
 from patternwell.data.tables import dates
 from patternwell.data.tables.encoding import Coded
+from patternwell.data.tables.markers import with_markers
 from patternwell.data.tables.numbers import Readings
-from patternwell.data.tables.table import Table
-from patternwell.errors import AmbiguousFile
+from patternwell.data.tables.table import Table, as_text
+from patternwell.errors import AmbiguousFile, InvalidFile, Reading, reading
 from patternwell.specs.columns import DecimalMark
-from patternwell.specs.datasets import MISSING, MISSING_NUMBER
+from patternwell.specs.datasets import ReadSpec
+
+#: The most texts that an error offers to take as markers of missing values.
+_MAX_OFFERED_MARKERS = 20
 
 
-def markers(own: Sequence[str] | None, numeric: bool) -> list[str]:
-    return ["", *own] if own is not None else MISSING_NUMBER if numeric else MISSING
-
-
-def require_numbers(table: Table, name: str, unread: pl.Series, advice: str) -> None:
+def require_numbers(table: Table, name: str, unread: pl.Series, advice: str, readings: Sequence[Reading] = ()) -> None:
     if unread.any():
-        row = int(unread.arg_true()[0])
-        raise table.fault(row, f"has {str(table.frame[name][row])[:60]!r} among the numbers of {name!r}. {advice}")
+        raise _among_numbers(table, name, unread, advice, readings)
+
+
+def _among_numbers(table: Table, name: str, unread: pl.Series, advice: str, readings: Sequence[Reading]) -> InvalidFile:
+    row = int(unread.arg_true()[0])
+    text = str(table.cells(name)[row])[:60]
+    return table.fault(row, f"has {text!r} among the numbers of {name!r}. {advice}", readings=readings)
+
+
+def stray_texts(table: Table, name: str, unread: pl.Series) -> list[str]:
+    return as_text(table.cells(name)).filter(unread).str.strip_chars().unique().sort().to_list()
+
+
+def stray_error(
+    table: Table, name: str, unread: pl.Series, plan: ReadSpec, may_be_category: bool = True
+) -> InvalidFile:
+    advice, readings = _ways_out(name, stray_texts(table, name, unread), plan, may_be_category)
+    return _among_numbers(table, name, unread, advice, readings)
+
+
+def _ways_out(name: str, strays: Sequence[str], plan: ReadSpec, may_be_category: bool) -> tuple[str, list[Reading]]:
+    advice = "Correct it"
+    readings = []
+    if len(strays) <= _MAX_OFFERED_MARKERS:
+        missing = with_markers(plan.missing, name, strays)
+        advice += ", or set " + "&".join(f"missing={entry}" for entry in missing)
+        readings.append(reading("such texts stand for missing values", missing=missing))
+    if may_be_category:
+        advice += f", or set types={name}:category"
+        readings.append(reading("a column of categories", types=[*plan.types, f"{name}:category"]))
+    return f"{advice}.", readings
 
 
 def shown_mark(all_readings: Sequence[Readings]) -> DecimalMark | None:
@@ -34,47 +63,66 @@ def choose_mark(table: Table, name: str, readings: Readings, mark: DecimalMark |
     """`mark` is what the user said, or what the file's other columns show."""
     if len(readings) == 1:
         return next(iter(readings))
-    if mark or readings["."] is readings[","] or readings["."].equals(readings[","]):
+    by_point = readings["."]
+    by_comma = readings[","]
+    if mark or by_point is by_comma or by_point.equals(by_comma):
         return mark or table.decimal or "."
-    row = int((readings["."] != readings[","]).arg_true()[0])
-    if table.decimal == "." and "," not in table.frame[name][row]:
+    row = int((by_point != by_comma).arg_true()[0])
+    text = table.cells(name)[row]
+    if table.decimal == "." and "," not in text:
         return "."
     raise table.fault(
         row,
-        f"has {table.frame[name][row]!r} in {name!r}, which could be {readings['.'][row]:g} or {readings[','][row]:g}. "
+        f"has {text!r} in {name!r}, which could be {by_point[row]:g} or {by_comma[row]:g}. "
         "Set `decimal` to the mark that the file uses.",
         AmbiguousFile,
         "decimal",
+        [reading(f"{text} is {readings[one][row]:g}", decimal=one) for one in readings],
     )
 
 
-def date_formats(values: Coded) -> list[str]:
+def date_formats(texts: Coded) -> list[str]:
     """The formats that read every value."""
-    distinct = pl.Series(sorted(values.present), dtype=pl.String)
+    distinct = pl.Series(sorted(texts.present), dtype=pl.String)
     return [
-        one
-        for one in dates.FORMATS
-        if all(dates.read_dates(part, one)["read"].all() for part in (distinct[:20], distinct))
+        format
+        for format in dates.FORMATS
+        if all(dates.read_dates(part, format)["read"].all() for part in (distinct[:20], distinct))
     ]
 
 
-def choose_date_format(table: Table, name: str, values: Coded, order: str | None) -> str:
-    texts, formats = pl.Series(values.values, dtype=pl.String), date_formats(values)
+def choose_date_format(table: Table, name: str, texts: Coded, plan: ReadSpec) -> str:
+    formats = date_formats(texts)
     if not formats:
-        closest = max((dates.read_dates(texts, one)["read"] for one in dates.FORMATS), key=lambda read: read.sum())
-        row = int(np.argmax(~np.append(closest.to_numpy(), True)[values.codes] & ~values.absent))
-        raise table.fault(
-            row,
-            f"has {values.values[values.codes[row]]!r} among the dates of {name!r}. Correct it, name it in `missing`, "
-            f"or set `types` to {name}:category.",
-        )
-    if formats[0] == "" and len(formats) > 1:  # 10.11.12 is more often a date
+        raise _stray_among_dates(table, name, texts, plan)
+    if formats[0] == "" and len(formats) > 1:  # 10.11.12 is more often a date than a time
         formats = formats[1:]
-    if formats[0] in dates.DAY_FIRST and (american := [one for one in formats if one in dates.MONTH_FIRST]):
-        differ = dates.read_dates(texts, formats[0])["month"] != dates.read_dates(texts, american[0])["month"]
-        rows = np.flatnonzero(np.append(differ.fill_null(False).to_numpy(), False)[values.codes])
-        if not order and len(rows) and "." not in (text := str(values.values[values.codes[rows[0]]]))[:3]:
-            advice = "Set `dates` to dmy if the day comes first, or to mdy if the month does."
-            raise table.fault(int(rows[0]), f"has {text!r} in {name!r}. {advice}", AmbiguousFile, "dates")
-        return american[0] if order == "mdy" else formats[0]
-    return formats[0]
+    month_first = [format for format in formats if format in dates.MONTH_FIRST]
+    if formats[0] not in dates.DAY_FIRST or not month_first:
+        return formats[0]
+    if plan.dates:
+        return month_first[0] if plan.dates == "mdy" else formats[0]
+    distinct = pl.Series(texts.values, dtype=pl.String)
+    differ = dates.read_dates(distinct, formats[0])["month"] != dates.read_dates(distinct, month_first[0])["month"]
+    rows = np.flatnonzero(np.append(differ.fill_null(False).to_numpy(), False)[texts.codes])
+    if not len(rows):
+        return formats[0]
+    text = str(texts.values[texts.codes[rows[0]]])
+    if "." in text[:3]:  # where dates have points, the day comes first
+        return formats[0]
+    raise table.fault(
+        int(rows[0]),
+        f"has {text!r} in {name!r}. Set `dates` to dmy if the day comes first, or to mdy if the month does.",
+        AmbiguousFile,
+        "dates",
+        [reading("the day comes first", dates="dmy"), reading("the month comes first", dates="mdy")],
+    )
+
+
+def _stray_among_dates(table: Table, name: str, texts: Coded, plan: ReadSpec) -> InvalidFile:
+    distinct = pl.Series(texts.values, dtype=pl.String)
+    closest = max((dates.read_dates(distinct, format)["read"] for format in dates.FORMATS), key=lambda read: read.sum())
+    row = int(np.argmax(~np.append(closest.to_numpy(), True)[texts.codes] & ~texts.absent))
+    advice, readings = _ways_out(name, distinct.filter(~closest).drop_nulls().sort().to_list(), plan, True)
+    what = f"has {texts.values[texts.codes[row]]!r} among the dates of {name!r}. {advice}"
+    return table.fault(row, what, readings=readings)

@@ -1,16 +1,16 @@
 """Columns that are kept beside rows of another kind, such as a temperature beside a molecule."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.readers.tables import read_table
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
-from patternwell.data.tables.learning import from_table
 from patternwell.data.tables.raw import with_covariates
 from patternwell.data.tables.table import Table
 from patternwell.errors import InvalidSpec
-from patternwell.specs.columns import Column
+from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import ReadSpec
 
 
@@ -31,14 +31,16 @@ def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Rep
         return [f"{name}:{setting}" for name, setting in found if name in names]
 
     own_plan = plan.but(target=None, weight=None, ignore=[], types=settings("types"), cuts=settings("cuts"))
-    return with_covariates(dataset, from_table(replace(table, frame=table.frame.select(names)), own_plan, report))
+    covariates = read_table(replace(table, frame=table.frame.select(names)), own_plan, report)
+    markers = {"missing": covariates.reading["missing"]} if "missing" in covariates.reading else {}
+    return with_covariates(replace(dataset, reading={**dataset.reading, **markers}), covariates)
 
 
 def apply_covariates(
-    dataset: Dataset, table: Table, columns: Sequence[Column], used: Collection[str], plan: ReadSpec, keyed: bool
+    dataset: Dataset, table: Table, encoding: JsonObject, used: Collection[str], plan: ReadSpec, keyed: bool
 ) -> tuple[Dataset, dict[int, list[str]]]:
     """New rows with the covariates of the training rows, and by row the `used` ones that it has no value in."""
-    if not columns:
+    if not encoding["columns"]:
         return dataset, {}
-    covariates, missing = encode_new(replace(table, headed=True), columns, used, plan.missing, keyed)
+    covariates, missing = encode_new(replace(table, headed=True), encoding, used, plan, keyed)
     return with_covariates(dataset, covariates), missing

@@ -1,0 +1,53 @@
+"""Tables whose columns are items, and whose cells say how many of each a row has."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from patternwell.data.tables.numbers import Profile, as_array
+from patternwell.data.tables.parsing import ParsedTable
+from patternwell.data.tables.sparse import SPARSE_SHARE, WIDE
+from patternwell.errors import ambiguous, reading
+from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
+
+_MIN_COLUMNS = 3
+#: The shares of zeros from which a table may be counts, and from which it is.
+_MAYBE_SHARE = 0.5
+_SURE_SHARE = 0.8
+
+
+def count_columns(parsed: ParsedTable, profiles: Mapping[str, Profile], n_others: int, plan: ReadSpec) -> list[str]:
+    """Those of the columns of numbers that hold counts. `n_others` is the number of columns that are no numbers."""
+    n_rows = parsed.table.frame.height
+    n_cells = n_rows * len(profiles)
+    n_zeros = sum(profile.n_zeros for profile in profiles.values())
+    if len(profiles) >= WIDE and n_zeros >= SPARSE_SHARE * n_cells:
+        return [name for name, profile in profiles.items() if profile.least >= 0 and 2 * profile.n_zeros >= n_rows]
+    if n_others or not all(profile.is_whole and profile.least >= 0 for profile in profiles.values()):
+        return []
+    n_positive = sum(profile.n_filled - profile.n_zeros for profile in profiles.values())
+    are_small = 2 * sum(profile.n_small for profile in profiles.values()) >= n_positive
+    if parsed.table.is_crosstab and (n_positive < n_cells or are_small):
+        return list(profiles)
+
+    above_one = [profile for profile in profiles.values() if profile.most > 1]
+    n_often_zero = sum(3 * profile.n_zeros >= n_rows for profile in above_one)
+    if len(profiles) < _MIN_COLUMNS or not above_one or n_often_zero < 0.8 * len(above_one):
+        return []
+    if n_zeros < _MAYBE_SHARE * n_cells or plan.target is not None:  # a fit can use how large a count is
+        return []
+    if are_small and (n_zeros >= _SURE_SHARE * n_cells or _fill_every_row(parsed, list(profiles))):
+        return list(profiles)
+    raise ambiguous(
+        f"All cells are whole numbers, and {n_zeros / n_cells:.0%} of them are 0.",
+        reading("counts, where a 0 gives no item", types=[*plan.types, f"{ALL_COLUMNS}:flag"]),
+        reading("measurements, to be cut into bins", types=[*plan.types, f"{ALL_COLUMNS}:number"]),
+    )
+
+
+def _fill_every_row(parsed: ParsedTable, names: list[str]) -> bool:
+    """No basket is empty, while scores that are mostly 0 are all 0 in some rows."""
+    is_filled = np.zeros(parsed.table.frame.height, bool)
+    for name in names:
+        is_filled |= as_array(next(iter(parsed.numbers(name)[0].values()))) > 0
+    return bool(is_filled.all())
