@@ -24,7 +24,7 @@ def plan_omissions(omissions: Sequence[Omission], plan: ReadSpec, report: Report
         return plan
     by_reason = defaultdict(list)
     for omission in omissions:
-        by_reason[omission.why].append(omission.lines.start)
+        by_reason[omission.why].extend(omission.lines)
     for why, lines in by_reason.items():
         report.leave_out(lines, why)
     return plan.but(leave_out=as_option(omission.lines for omission in omissions))

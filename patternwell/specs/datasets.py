@@ -29,7 +29,7 @@ Format = Literal[
     "sdf",
     "sequences",
 ]
-Quote = Literal["double", "single", "braces"]
+Quote = Literal["double", "single", "brackets"]
 Kind = Literal["itemsets", "graphs", "sequences"]
 
 #: Part of every dataset's id. Whatever changes the dataset that a file gives needs a new version.
@@ -150,7 +150,7 @@ class ReadSpec(Spec):
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None = None
     """What stands between the cells of a line."""
     quote: Quote | None = None
-    """What encloses a cell that holds the separator: `double` or `single` quotes, or `braces`."""
+    """What encloses a cell that holds the separator: `double` or `single` quotes, or a list's `brackets`."""
     skip_columns: int | None = Field(None, ge=0, le=100)
     """How many cells at the start of each line are no data: R's row names, or a basket's id."""
     leave_out: Annotated[Label, AfterValidator(_known_lines)] | None = Field(None, examples=["1-3,42"])

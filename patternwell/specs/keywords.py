@@ -80,8 +80,9 @@ class ReadKeywords(TypedDict, total=False):
     NaN, NULL and the like, unless `default` is among them. A blank is always one. Default: `None`."""
     separator: Literal[",", ";", "|", "tab", "space", "comma", "semicolon"] | None
     """What stands between the cells of a line. Default: `None`."""
-    quote: Literal["double", "single", "braces"] | None
-    """What encloses a cell that holds the separator: `double` or `single` quotes, or `braces`. Default: `None`."""
+    quote: Literal["double", "single", "brackets"] | None
+    """What encloses a cell that holds the separator: `double` or `single` quotes, or a list's `brackets`. Default:
+    `None`."""
     skip_columns: int | None
     """How many cells at the start of each line are no data: R's row names, or a basket's id. Default: `None`."""
     leave_out: str | float | None

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from patternwell.data.omissions import Omission
+from patternwell.data.recognition.layout import lacks_a_cell
 from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.grid import Row
@@ -204,6 +205,7 @@ def _shape(cell: str) -> str:
 
 def list_column(rows: list[Row]) -> int | None:
     """The column whose cells list each basket's items, where any other column only tells the baskets apart."""
+    rows = _without_row_names(rows)
     if not rows or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) > 3:
         return None
     is_headed = starts_with_headings(rows)
@@ -222,6 +224,12 @@ def list_column(rows: list[Row]) -> int | None:
     return lists[0] if are_ids and has_id_names else None
 
 
+def _without_row_names(rows: list[Row]) -> list[Row]:
+    if not rows or not lacks_a_cell(rows[0], rows[1:]):
+        return rows
+    return [rows[0], *(row.with_cells(row.cells[1:]) for row in rows[1:])]
+
+
 def _are_lists(cells: list[str], is_headed: bool) -> bool:
     if all(re.fullmatch(r"\{[^{}:]*\}|\[[^\[\]]*\]|", cell) for cell in cells):
         return any(cells)
@@ -234,8 +242,9 @@ def _are_lists(cells: list[str], is_headed: bool) -> bool:
 
 def plan_list_column(rows: list[Row], column: int, plan: ReadSpec) -> ReadSpec:
     if plan.header is None:
-        first = rows[0].cells[column]
-        items = {item.strip() for row in rows[1:] for item in re.split("[,;|]", row.cells[column])}
+        rows = _without_row_names(rows)
+        first = rows[0].cell(column)
+        items = {item.strip() for row in rows[1:] for item in re.split("[,;|]", row.cell(column))}
         is_basket = bool(re.search(r"[,;|{\[]", first)) or first in items or not first
         plan = plan.but(header=not is_basket)
     return plan.but(item_column=str(column + 1))

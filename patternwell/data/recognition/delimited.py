@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from patternwell.data.omissions import Omission, asked_lines, plan_omissions, with_lines_emptied
+from patternwell.data.omissions import Omission, as_option, asked_lines, plan_omissions, with_lines_emptied
 from patternwell.data.recognition import baskets, formats
 from patternwell.data.recognition.dialect import plan_dialect
 from patternwell.data.recognition.layout import Layout, is_commented_header, lay_out, plan_header
@@ -12,11 +12,12 @@ from patternwell.data.recognition.molecules import has_header
 from patternwell.data.recognition.odd_rows import odd_rows
 from patternwell.data.recognition.orders import names_lines
 from patternwell.data.report import Report
-from patternwell.data.tables.delimited import Delimited, plain_number_columns, read_grid
+from patternwell.data.tables.delimited import Delimited, LongRows, plain_number_columns, read_grid
 from patternwell.data.tables.grid import Grid, Row, table_of, without_comment_mark
 from patternwell.data.tables.table import Table, match_name
+from patternwell.errors import InvalidFile, reading
 from patternwell.specs.columns import DecimalMark
-from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.datasets import ReadSpec, line_ranges
 
 #: Comments, blank lines and Excel's `sep=;`, at the top of a file.
 _PREAMBLE = re.compile(rb'(?:"?sep=.+\n|#[ !#-].*\n|#?[ \t]*\n)*')
@@ -134,8 +135,31 @@ def _plan_table(
     # polars takes the number of columns from its first line, so that must be a whole one.
     is_uneven = len(first.cells) != layout.width or layout.short_header or first.line < source.first_line
     start = body[0].line if header and body and is_uneven else first.line
-    grid = read_grid(source, start, layout.width, numbers)
+    try:
+        grid = read_grid(source, start, layout.width, numbers)
+    except LongRows as long:
+        raise _long_rows_error(long, source, start, layout, plan) from None
     return plan_rows(grid, layout, plan, None if source.separator == ";" else ".", report)
+
+
+def _long_rows_error(long: LongRows, source: Delimited, start: int, layout: Layout, plan: ReadSpec) -> InvalidFile:
+    first = long.rows[0]
+    detail = (
+        f"Line {first.line} has {len(first.cells)} cells, and the table has {layout.width} columns. "
+        "Put quotes around a cell that holds the separator."
+    )
+    readings = []
+    if long.are_all and first.line > start:
+        # `leave_out` takes the place of the guesses, so the reading must list those too.
+        text, _ = with_lines_emptied(source.text, [line for row in long.rows for line in row.lines])
+        grid = read_grid(replace(source, text=text), start, layout.width, {})
+        without, _ = plan_rows(grid, layout, plan, None, Report())
+        lines = as_option([*line_ranges(without.leave_out or "none"), *(row.lines for row in long.rows)])
+        readings.append(reading(f"a table without its {len(long.rows)} long row(s)", leave_out=lines))
+    if not formats.wants_table(plan.but(header=None)):
+        detail += " For rows of any length, set `format` to baskets."
+        readings.append(reading("baskets of any length", format="baskets"))
+    return InvalidFile(detail, line=first.line, readings=readings)
 
 
 def _plan_lines_of_items(

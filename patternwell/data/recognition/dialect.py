@@ -11,6 +11,8 @@ from patternwell.specs.datasets import MISSING_NUMBER, Quote, ReadSpec
 
 _CELL_START = rb"(?m)(?:^|[,;|\t])[ ]*"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+#: A line with one list in it that no quotes enclose, such as `7,{tea,jam}`.
+_BARE_LIST = re.compile(rb'([^"{\[]*[,;|\t ])?(\{[^{}:]*\}|\[[^\[\]]*\])([,;|\t ][^"{\[]*)?')
 _SEPARATOR_LINE = re.compile(rb'"?sep=(.)')
 
 
@@ -26,10 +28,9 @@ def plan_dialect(text: bytes, first_line: int, plan: ReadSpec, known_names: Coll
 
 def _quote(start: bytes) -> Quote | None:
     """None where nothing speaks against double quotes. An apostrophe, as in '90s, closes no cell."""
-    if b"{" in start:
-        lines = [line for line in start.split(b"\n")[1:-1] if line]
-        if lines and all(re.fullmatch(rb'[^{}"]*\{[^{}:]*\}[^{}"]*', line) for line in lines):
-            return "braces"
+    lines = [line for line in start.split(b"\n")[1:-1] if line]
+    if lines and all(map(_BARE_LIST.fullmatch, lines)):
+        return "brackets"
     if b"'" not in start or re.search(_CELL_START + b'"', start):
         return None
     opened = len(re.findall(_CELL_START + b"'", start))

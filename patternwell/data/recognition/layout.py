@@ -42,7 +42,7 @@ def lay_out(rows: list[Row], plan: ReadSpec, known_names: Collection[str] = ()) 
     titles = [Omission(row.lines, "a title") for row in rows[:n_titles]]
     first, *body = rows[n_titles:]
 
-    short_header = plan.header is not False and plan.skip_columns != 0 and _lacks_a_cell(first, body)
+    short_header = plan.header is not False and plan.skip_columns != 0 and lacks_a_cell(first, body)
     if short_header:
         first = first.with_cells(["", *first.cells])
     width = max(_usual(len(row.cells) for row in (first, *body)), len(first.cells))
@@ -72,10 +72,11 @@ def plan_header(layout: Layout, plan: ReadSpec) -> ReadSpec:
     names = [row.cells[0] for row in layout.rows[1:]]
     are_measures = any(re.fullmatch(r"-?\d*[.,]\d+", name) for name in names[:3])
     if len(set(names)) < len(names) or are_measures or layout.rows[0].cell(1).casefold() == "id":
+        as_table = {"format": "table", "header": True} if plan.format == "table" else {"header": True}
         raise ambiguous(
             f"The header in line {line} has one cell fewer than the rows.",
-            reading("a table whose rows start with their names, as R writes it", skip_columns=1),
-            reading("one whose last column has no name", skip_columns=0),
+            reading("a table whose rows start with their names, as R writes it", skip_columns=1, **as_table),
+            reading("one whose last column has no name", skip_columns=0, **as_table),
             line=line,
         )
     return plan.but(skip_columns=1)
@@ -165,7 +166,7 @@ def _holds_a_name(row: Row, names: Collection[str]) -> bool:
     return any(match_name(name, cells) and not is_typed(name) for name in names)
 
 
-def _lacks_a_cell(first: Row, body: list[Row]) -> bool:
+def lacks_a_cell(first: Row, body: list[Row]) -> bool:
     """Whether `first` could name all the columns but one. A separator at the end of each row makes no column."""
     if not body or any(len(row.cells) != len(first.cells) + 1 for row in body[:20]):
         return False
@@ -191,7 +192,7 @@ def _follows_titles(rows: list[Row], start: int, usually_filled: int) -> bool:
     are_set_apart = start <= 8 and row.line > above[-1].next_line
     if not (are_narrow or are_set_apart) or row.filled < usually_filled - 1:
         return False
-    if _lacks_a_cell(above[-1], rows[start:]) and not are_set_apart:
+    if lacks_a_cell(above[-1], rows[start:]) and not are_set_apart:
         return False
     typed = typed_columns(below, len(row.cells))
     starts_with_header = rows[0].filled >= max(usually_filled, 3) and names_typed_columns(rows[0], typed)
@@ -199,7 +200,7 @@ def _follows_titles(rows: list[Row], start: int, usually_filled: int) -> bool:
         return True
     if not are_narrow:
         return False
-    if _lacks_a_cell(row, below):
+    if lacks_a_cell(row, below):
         return True
     have_no_separator = all(len(title.cells) == 1 for title in above)
     return row.filled >= usually_filled and bool(have_no_separator or header_sign(row, below, typed))

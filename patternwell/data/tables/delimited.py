@@ -15,16 +15,24 @@ import polars as pl
 
 from patternwell.data.limits import MAX_LINE_BYTES
 from patternwell.data.tables.grid import Grid, Row
-from patternwell.errors import InvalidFile, reading
+from patternwell.errors import InvalidFile
 from patternwell.specs.datasets import ReadSpec
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "|": "|", "comma": ",", "space": " "}
-_BRACES_AS_QUOTES = bytes.maketrans(b"{}", b'""')
 _GLANCE_BYTES = 2**20
 _GLANCE_ROWS = 200
+_MAX_LONG_ROWS = 100
 _NUMBER_WITH_COMMA = re.compile(r"(?m)^\W*[\d.]+,\d")
 #: Numbers that lose nothing as floats: no leading zero, and few digits.
 _PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,11})(?:\.\d+)?)?\n)+")
+
+
+class LongRows(Exception):
+    """Rows with more cells than the table has columns. `rows` has the first of them."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self.are_all = len(rows) <= _MAX_LONG_ROWS
 
 
 @dataclass(frozen=True)
@@ -40,8 +48,8 @@ class Delimited:
         separator = SEPARATORS.get(plan.separator or "comma") or str(plan.separator)
         if separator == " ":
             text = _without_margins(text.replace(b"\t", b" "))
-        if plan.quote == "braces":
-            text = text.replace(b'"', b"").translate(_BRACES_AS_QUOTES)
+        if plan.quote == "brackets":
+            text = re.sub(rb"\{.*\}|\[.*\]", lambda listed: b'"%b"' % listed[0].replace(b'"', b'""'), text)
         return cls(text, separator, "'" if plan.quote == "single" else '"', first_line)
 
     @cached_property
@@ -193,14 +201,14 @@ def _read_fast(text: bytes, source: Delimited, width: int, numbers: dict[int, st
 def _read_leniently(source: Delimited, line: int, width: int) -> pl.DataFrame:
     regular = io.StringIO()
     writer = csv.writer(regular, lineterminator="\n")
+    long_rows = []
     for row in source.rows(line):
         if any(cell.strip() for cell in row.cells[width:]):
-            raise InvalidFile(
-                f"Line {row.line} has {len(row.cells)} cells, and the table has {width} columns. Put quotes around "
-                "a cell that holds the separator. For rows of any length, set `format` to baskets.",
-                line=row.line,
-                readings=[reading("baskets of any length", format="baskets")],
-            )
+            long_rows.append(row)
+            if len(long_rows) > _MAX_LONG_ROWS:
+                break
         writer.writerow(row.cells[:width])
+    if long_rows:
+        raise LongRows(long_rows)
     schema = {str(position): pl.String for position in range(width)}
     return pl.read_csv(regular.getvalue().encode(), has_header=False, schema=schema, missing_columns="insert")

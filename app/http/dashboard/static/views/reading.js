@@ -43,7 +43,7 @@ export function readingFields(given = {}) {
     choice("Format", "format", [AUTO, ...FORMATS]),
     choice("First row", "header", [AUTO, ["true", "Column names"], ["false", "Data"]]),
     choice("Separator", "separator", [AUTO, "comma", "semicolon", "|", "tab", "space"]),
-    choice("Quotes", "quote", [AUTO, "double", "single", "braces"]),
+    choice("Quotes", "quote", [AUTO, "double", "single", "brackets"]),
     field("Leading cells to skip", whole("skip_columns", { value: spec.skip_columns })),
     text("Lines to leave out", "leave_out"),
     choice("Decimal mark", "decimal", [AUTO, [".", "Point"], [",", "Comma"]]),
