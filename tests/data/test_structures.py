@@ -2,35 +2,16 @@
 
 import io
 import zipfile
-from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rdkit import Chem
 
 from patternwell import read
 from patternwell.data import archive
 from patternwell.errors import InvalidFile, PatternwellError
-from tests.data.helpers import labels, lines
-
-
-def graphs(dataset):
-    return [
-        (
-            [dataset.items[label] for label in dataset.vertices[slice(*vertices)]],
-            [(u, v, dataset.edge_labels[label]) for u, v, label in dataset.edges[slice(*edges)]],
-        )
-        for vertices, edges in zip(pairwise(dataset.vertex_starts), pairwise(dataset.edge_starts), strict=True)
-    ]
-
-
-def sequences(dataset):
-    events = [
-        {dataset.items[item] for item in dataset.events[start:end]} for start, end in pairwise(dataset.item_starts)
-    ]
-    return [[event for event in events[start:end] if event] for start, end in pairwise(dataset.event_starts)]
+from tests.data.helpers import each_reading, encoded, graphs, labels, lines, read_twice, sdf, sequences
 
 
 def zipped(**parts):
@@ -38,12 +19,6 @@ def zipped(**parts):
         for name, content in parts.items():
             packed.writestr(f"X/X_{name}.txt", lines(content))
     return file.getvalue()
-
-
-def sdf(*records):
-    return "".join(
-        f"{Chem.MolToMolBlock(Chem.MolFromSmiles(text))}>  <SOL>  (1)\n{value}\n\n$$$$\n" for text, value in records
-    ).encode()
 
 
 EXPECTED = [(["C", "O"], [(0, 1, "=")]), (["N"], [])]
@@ -185,3 +160,22 @@ def test_any_text_in_any_format_gives_a_dataset_or_a_clear_error(words, format):
         assert read("".join(words).encode(), format=format).n_rows > 0
     except PatternwellError as error:
         assert error.status == 422  # noqa: PT017
+
+
+def test_tu_with_several_targets_asks_for_one():
+    content = zipped(A="1, 2", graph_indicator="1 / 1 / 2", graph_attributes="0.5, 3 / 1.75, 4")
+    first, second = each_reading(content)
+    assert (labels(first), labels(second)) == (["0.5", "1.75"], ["3", "4"])
+    assert encoded(first, content).dataset.n_rows == 2
+
+
+def test_tu_with_two_columns_of_labels_keeps_both():
+    content = zipped(A="1, 2", graph_indicator="1 / 1 / 2", node_labels="0, 1 / 0,2 / 0, 1", edge_labels="3, 4")
+    dataset = read_twice(content)
+    assert graphs(dataset) == [(["0,1", "0,2"], [(0, 1, "3,4")]), (["0,1"], [])]
+    assert encoded(dataset, content, reader=1).dataset.items == ("0",)
+
+
+def test_the_support_that_gspan_prints_is_no_target():
+    dataset = read_twice(lines("t # 0 * 12 / v 0 C / v 1 O / e 0 1 = / x 0 3 4 /  / t # 1 * 7 / v 0 N"))
+    assert (graphs(dataset), dataset.target) == (EXPECTED, None)
