@@ -11,14 +11,14 @@ from patternwell.data.tables.raw import with_covariates
 from patternwell.data.tables.table import Table
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import JsonObject
-from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
 
 
 def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Report) -> Dataset:
     """The dataset with the plan's `covariates`, typed as the columns of a table are."""
     if not plan.covariates:
         return dataset
-    names = list(dict.fromkeys(table.find(name, "covariates") for name in plan.covariates))
+    names = table.find_all(plan.covariates, "covariates")
     for param in ("target", "weight", "item_column"):
         if (taken := getattr(plan, param)) and table.find(taken, param) in names:
             raise InvalidSpec(
@@ -27,8 +27,8 @@ def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Rep
 
     def settings(param: str) -> list[str]:
         entries = (entry.rpartition(":") for entry in getattr(plan, param))
-        found = ((table.find(name, param), setting) for name, _, setting in entries)
-        return [f"{name}:{setting}" for name, setting in found if name in names]
+        found = ((name if name == ALL_COLUMNS else table.find(name, param), setting) for name, _, setting in entries)
+        return [f"{name}:{setting}" for name, setting in found if name in (ALL_COLUMNS, *names)]
 
     own_plan = plan.but(target=None, weight=None, ignore=[], types=settings("types"), cuts=settings("cuts"))
     covariates = read_table(replace(table, frame=table.frame.select(names)), own_plan, report)

@@ -55,7 +55,7 @@ def read_molecules(source: Table | bytes, plan: ReadSpec, report: Report) -> Dat
 def read_smiles(table: Table, plan: ReadSpec, report: Report, rdkit_hydrogens: bool = False) -> Graphs:
     """A row that is no molecule is an empty graph, and one of the report's `void_rows`."""
     column = table.find(plan.item_column or "", "item_column")
-    cells = as_text(table.frame[column]).str.strip_chars()
+    cells = as_text(table.cells(column)).str.strip_chars()
     texts = cells.replace(list(markers_of(table, column, plan, numeric=False)), None).to_list()
 
     def molecules() -> Iterator["Mol | None"]:

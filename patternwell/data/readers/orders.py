@@ -112,7 +112,7 @@ def _events(
 def _named_entries(
     table: Table, column: str, lines: np.ndarray, baskets: np.ndarray, plan: ReadSpec
 ) -> tuple[tuple[str, ...], _Entries]:
-    cells = table.frame[column]
+    cells = table.cells(column)
     if column in list_columns(table, plan):
         if plan.quantity or plan.price:
             raise InvalidSpec(

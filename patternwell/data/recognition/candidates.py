@@ -26,12 +26,17 @@ QUANTITY = "(item|order)?(quantity|qty|units)(ordered|sold)?"
 PRICE = "(unit|item|product|sales?|selling)?price(each|perunit|peritem)?"
 TIME = "(event|time)?(timestamp|datetime|time|date)|ts"
 STEP = "(event)?(step|position|order|index|seq|sequence|rank)(no|nr|num|number)?"
+_NO_PART_OF_A_NAME = re.compile(r"\(.*\)|[^\w#]|_")
 _GLANCE = 300
 
 
 def named(names: Sequence[str], pattern: str) -> list[str]:
     matches = re.compile(pattern).fullmatch
-    return [name for name in names if matches(re.sub(r"\(.*\)|[\W_](?<!#)", "", name.casefold()))]
+    return [name for name in names if matches(_spelling(name))]
+
+
+def _spelling(name: str) -> str:
+    return _NO_PART_OF_A_NAME.sub("", name.casefold())
 
 
 class Candidates:
@@ -39,19 +44,19 @@ class Candidates:
 
     def __init__(self, table: Table, plan: ReadSpec) -> None:
         self.table = table
-        names = table.frame.columns
-        ignored = [name for entry in plan.ignore for name in ([entry] if entry in names else entry.split(","))]
-        self.ignored = {table.find(name, "ignore") for name in ignored}
+        self.ignored = set(table.find_all(plan.ignore, "ignore"))
         taken = set(self.ignored)
         for param in ("target", "weight", "item_column", "quantity", "price"):
             if name := getattr(plan, param):
                 taken.add(table.find(name, param))
         for param in ("group_by", "order_by"):
-            taken.update(table.find(name, param) for name in getattr(plan, param) or ())
-        self.free = [name for name in names if name not in taken]
+            taken.update(table.find_all(getattr(plan, param), param))
+        self.free = [name for name in table.names if name not in taken]
+        self._spellings = {name: _spelling(name) for name in self.free}
 
     def named(self, pattern: str) -> list[str]:
-        return named(self.free, pattern)
+        matches = re.compile(pattern).fullmatch
+        return [name for name, spelling in self._spellings.items() if matches(spelling)]
 
     def keys(self, pattern: str) -> list[str]:
         """The columns of such a name in which a value comes again."""
@@ -66,7 +71,7 @@ class Candidates:
         return start.n_unique([*keys, name]) > start.n_unique(keys)
 
     def glance(self, name: str) -> list[str]:
-        cells = self.table.frame[name]
+        cells = self.table.cells(name)
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
             return []
         texts = as_text(cells.drop_nulls().head(_GLANCE)).str.strip_chars()
@@ -78,7 +83,7 @@ class Candidates:
 
     def holds_times(self, name: str) -> bool:
         texts = self.glance(name)[:20]
-        return self.table.frame[name].dtype.is_temporal() or 2 * sum(map(looks_like_date, texts)) > len(texts)
+        return self.table.cells(name).dtype.is_temporal() or 2 * sum(map(looks_like_date, texts)) > len(texts)
 
     def holds_names(self, name: str) -> bool:
         """Words or codes that recur, as against flags, measurements, times and identifiers of lines."""

@@ -31,6 +31,8 @@ def plan_delimited(
     names = known_names(plan, model_columns)
     preamble = _preamble(text)
     has_separator = plan.separator is not None
+    if not has_separator and _heads_one_column_of_lists(text, plan):
+        plan = plan.but(separator="tab")  # so that commas and semicolons stay within the lists
     plan = plan_dialect(text, len(preamble) + 1, plan, names)
     source = Delimited.following(plan, text, first_line=len(preamble) + 1)
     report.note(f"Cells are separated by a {_SEPARATOR_WORDS[source.separator]}.")
@@ -55,6 +57,8 @@ def plan_delimited(
 def known_names(plan: ReadSpec, model_columns: Collection[str] | None) -> list[str]:
     """Columns that the file is expected to have."""
     asked = [plan.target, plan.weight, *(plan.group_by or ()), plan.item_column, *plan.ignore, *(model_columns or ())]
+    asked += [plan.quantity, plan.price, *(plan.order_by or ()), *plan.covariates]
+    asked += [entry.removesuffix(":items") for entry in plan.types if entry.endswith(":items")]
     if plan.format in ("auto", "smiles"):
         asked.append("smiles")
     return [name for name in asked if name]
@@ -78,6 +82,11 @@ def plan_rows(
         plan = plan_omissions(layout.titles + odd, plan, report)
     grid = grid.without_lines(asked_lines(plan))
     return plan, table_of(grid, without_comment_mark(header) if header else None, plan, decimal, report)
+
+
+def _heads_one_column_of_lists(text: bytes, plan: ReadSpec) -> bool:
+    heading = text[: text.find(b"\n", 0, 2**10)][: 2**10].decode(errors="replace").strip(' "')
+    return f"{heading}:items" in plan.types
 
 
 def _preamble(text: bytes) -> list[bytes]:

@@ -5,10 +5,12 @@ import re
 import polars as pl
 
 from patternwell.data.tables.lists import BRACKETED, is_list_type, list_columns
+from patternwell.data.tables.roles import roles_of
 from patternwell.data.tables.table import Table
 from patternwell.specs.datasets import ReadSpec
 
 _GLANCE = 1000
+_OPENS = re.compile(r"\s*([\[{]|\w*\()")
 _PLURAL = re.compile(r"(?i)(.*[ _])?(items|products|basket|articles)([ _]list)?")
 
 
@@ -16,6 +18,8 @@ def holds_lists(cells: pl.Series, name: str = "") -> bool:
     """Whether the type or the brackets show lists. Under a `name` such as `items`, separators do too."""
     if cells.dtype != pl.String:
         return is_list_type(cells.dtype) and not cells.dtype.inner.is_float()  # type: ignore[attr-defined]
+    if not _PLURAL.fullmatch(name) and not any(map(_OPENS.match, filter(None, cells.head(20).to_list()))):
+        return False
     start = cells.head(_GLANCE).drop_nulls().str.strip_chars()
     start = start.filter(~start.is_in(["", "NA"]))
     if not len(start):
@@ -53,7 +57,7 @@ def plan_lists(table: Table, plan: ReadSpec) -> ReadSpec:
     """Give the type `items` to a column of items that holds lists, and find their separator."""
     item = plan.item_column
     if item and plan.format != "table" and item not in list_columns(table, plan):
-        is_typed = any(table.find(entry.rpartition(":")[0], "types") == item for entry in plan.types)
+        is_typed = item in roles_of(table, plan).types
         if not plan.group_by or (not is_typed and _lists_each_order(table, plan.group_by, item)):
             plan = plan.but(types=[*plan.types, f"{item}:items"])
     texts = [table.frame[name] for name in list_columns(table, plan) if table.frame[name].dtype == pl.String]

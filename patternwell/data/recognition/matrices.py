@@ -4,7 +4,7 @@ import numpy as np
 
 from patternwell.data.readers.matrices import Matrix, stored_values
 from patternwell.errors import InvalidSpec, ambiguous, reading
-from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
 
 _TABLE_OPTIONS = ("target", "weight", "ignore", "types", "cuts", "missing", "group_by", "item_column")
 _GLANCE = 1000
@@ -31,7 +31,7 @@ def plan_matrix(matrix: Matrix, plan: ReadSpec) -> ReadSpec:
     if (values < 0).any():
         return plan.but(format="table")
     as_counts = reading("an item for each column, present where it is above 0", format="matrix")
-    as_table = reading("a table of numbers to cut into bins", format="table")
+    as_table = reading("a table of numbers to cut into bins", format="table", types=[f"{ALL_COLUMNS}:number"])
     are_whole = values.dtype.kind in "iu" or bool((values == np.floor(values)).all())
     if not is_dense:
         if are_whole:

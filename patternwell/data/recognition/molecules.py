@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from patternwell.data.readers.atoms import parse_smiles
+from patternwell.data.tables.roles import roles_of
 from patternwell.data.tables.table import Table
 from patternwell.errors import InvalidSpec, ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
@@ -23,14 +24,14 @@ def smiles_names(names: Iterable[str]) -> list[str]:
 
 def are_smiles(texts: Sequence[str]) -> bool:
     """Whether the values alone show molecules. RDKit is asked last, since it takes a while to load."""
-    distinct = {text.strip() for text in texts} - {"", "NA"}
-    written = [text for text in distinct if _SMILES.fullmatch(text)]
-    if (
-        3 * len(written) < 2 * len(distinct)
-        or 5 * sum(bool(_STRUCTURE.search(text)) for text in written) <= len(written) - 1
-    ):
+    if not _STRUCTURE.search("\n".join(texts)):
         return False
-    return bool(written) and 3 * sum(parse_smiles(text) is not None for text in written) >= 2 * len(distinct)
+    distinct = {text.strip() for text in texts} - {"", "NA"}
+    written = list(filter(_SMILES.fullmatch, distinct))
+    n_structured = sum(bool(_STRUCTURE.search(text)) for text in written)
+    if not written or 3 * len(written) < 2 * len(distinct) or 5 * n_structured < len(written):
+        return False
+    return 3 * sum(parse_smiles(text) is not None for text in written) >= 2 * len(distinct)
 
 
 def is_smi(text: bytes) -> bool:
@@ -58,9 +59,10 @@ def plan_molecules(table: Table, plan: ReadSpec) -> ReadSpec:
             return plan.but(format="smiles", item_column=name)
         return plan
 
-    typed = [entry.rpartition(":")[0] for entry in plan.types if not is_asked and not smiles_names([entry[:-9]])]
-    set_aside = {*plan.ignore, *typed, plan.target}
-    found = _smiles_columns(table, [name for name in table.frame.columns if name not in set_aside])
+    roles = roles_of(table, plan)
+    # A column that was given a type is meant as a column, unless its name says otherwise.
+    set_aside = set() if is_asked else roles.types.keys() - smiles_names(roles.types)
+    found = _smiles_columns(table, [name for name in roles.features if name not in set_aside])
     if not found and not is_asked:
         return plan
     texts = table.frame.select(pl.col(pl.String, pl.Enum, pl.Categorical)).head(_GLANCE).cast(pl.String)
@@ -81,7 +83,9 @@ def _smiles_columns(table: Table, names: list[str]) -> list[str]:
     texts = [name for name in names if schema[name] in (pl.String, pl.Enum, pl.Categorical)]
 
     def glance(name: str) -> list[str]:
-        return table.frame[name].head(25 * _GLANCE).drop_nulls().head(_GLANCE).to_list()
+        cells = table.cells(name)
+        filled = cells.head(25 * _GLANCE).drop_nulls() if cells.has_nulls() else cells
+        return filled.head(_GLANCE).to_list()
 
     named = [name for name in smiles_names(texts) if any(_SMILES.match(text.strip()) for text in glance(name))]
     return named or [name for name in texts if are_smiles(glance(name))]

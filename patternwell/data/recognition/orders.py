@@ -37,6 +37,10 @@ def names_lines(header: Sequence[str]) -> bool:
 
 def plan_orders(table: Table, plan: ReadSpec) -> ReadSpec:
     """A complete plan of the format `orders`, `events` or `baskets`, or else the plan as it came."""
+    plan = plan.but(
+        group_by=table.find_all(plan.group_by, "group_by") or None,
+        order_by=table.find_all(plan.order_by, "order_by") or None,
+    )
     columns = Candidates(table, plan)
     if plan.format == "sequences" or (plan.order_by and plan.format in ("auto", "orders")):
         plan = plan.but(format="events")
@@ -50,16 +54,13 @@ def plan_orders(table: Table, plan: ReadSpec) -> ReadSpec:
     item = plan.item_column or _item_column(columns, plan)
     plan = plan.but(item_column=table.find(item, "item_column"))
     is_list = item in list_columns(table, plan) or holds_lists(table.frame[plan.item_column or ""])
-    if plan.group_by:
-        plan = plan.but(group_by=[table.find(name, "group_by") for name in plan.group_by])
-    elif plan.format == "events" or not is_list:
+    if not plan.group_by and (plan.format == "events" or not is_list):
         plan = plan.but(group_by=[_key_column(columns, plan)])
     plan = plan_lists(table, plan)
     if not plan.group_by:
         return plan.but(format="baskets")
-    if plan.format == "events":
-        times = [table.find(name, "order_by") for name in plan.order_by] if plan.order_by else _times(columns, plan)
-        plan = plan.but(order_by=times or None)
+    if plan.format == "events" and not plan.order_by:
+        plan = plan.but(order_by=_times(columns, plan) or None)
     return plan.but(
         quantity=_factor(columns, plan, "quantity", QUANTITY),
         price=_factor(columns, plan, "price", PRICE),
@@ -107,7 +108,7 @@ def _list_of_items(columns: Candidates, plan: ReadSpec) -> str | None:
     table = columns.table
     declared = list_columns(table, plan)
     texts = set(table.frame.select(pl.selectors.string() | pl.selectors.nested()).columns)
-    found = declared or [name for name in columns.free if name in texts and holds_lists(table.frame[name], name)]
+    found = declared or [name for name in columns.free if name in texts and holds_lists(table.cells(name), name)]
     if len(found) != 1:
         return None
     if not declared and named(found, f"{ITEM}|baskets?") and columns.named(ORDER):
@@ -179,7 +180,7 @@ def _item_column(columns: Candidates, plan: ReadSpec) -> str:
         found = _readable(columns.named(ACTIVITY))
     found = found or _readable(columns.named(ITEM))
     found = found or [name for name in columns.free if holds_lists(table.frame[name])]
-    keys = [table.find(name, "group_by") for name in plan.group_by or ()]
+    keys = plan.group_by or []
     if not found and table.frame.width == 2:
         return columns.free[-1] if columns.free else table.frame.columns[1]
     if not found and (keys := keys or columns.keys(f"{ORDER}|{NUMBERED_ORDER}|{CASE}")[:1]):

@@ -10,7 +10,7 @@ from patternwell.data.report import Report
 from patternwell.data.tables.amounts import read_amounts
 from patternwell.data.tables.markers import markers_of
 from patternwell.data.tables.table import Table
-from patternwell.data.tables.targets import read_target
+from patternwell.data.tables.targets import read_target, read_weights
 from patternwell.errors import reading
 from patternwell.specs.datasets import ReadSpec
 
@@ -26,7 +26,7 @@ class Groups:
 
     @classmethod
     def of(cls, table: Table, plan: ReadSpec, report: Report) -> "Groups":
-        names = list(dict.fromkeys(table.find(name, "group_by") for name in plan.group_by or ()))
+        names = table.find_all(plan.group_by, "group_by")
         lines = np.arange(table.frame.height)
         if not names:
             return cls(table, names, lines, lines)
@@ -55,8 +55,12 @@ class Groups:
             name = self.table.find(plan.weight, "weight")
             weights = read_amounts(self.table, name, plan)
             lines = self._telling_lines(name, weights, ~np.isnan(weights))
-            dataset = replace(dataset, weights=weights[lines], weight_name=name)
+            rows = Table(pl.DataFrame({name: weights[lines]}), lambda row: self._line_number(lines[row]))
+            dataset = replace(dataset, weights=read_weights(rows, ReadSpec(weight=name))[0], weight_name=name)
         return dataset
+
+    def _line_number(self, line: int) -> int:
+        return self.table.line_of(int(line)) if self.table.line_of else int(line) + 1
 
     def _telling_lines(self, name: str, values: np.ndarray, is_given: np.ndarray) -> np.ndarray:
         """For each group, a line that gives its value if any does. The others must agree, or be blank."""
@@ -78,7 +82,7 @@ class Groups:
 
 def key_cells(table: Table, name: str, plan: ReadSpec) -> pl.Series:
     """A column whose values are only compared, with null where one is missing."""
-    cells = table.frame[name]
+    cells = table.cells(name)
     if cells.dtype.is_float():
         return cells.fill_nan(None)
     if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):

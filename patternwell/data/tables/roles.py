@@ -25,10 +25,7 @@ def roles_of(table: Table, plan: ReadSpec) -> Roles:
     weight = None if plan.weight is None else table.find(plan.weight, "weight")
     if weight is not None and weight == target:
         raise InvalidSpec("The target cannot also be the weight.", param="weight")
-    ignored = set()
-    for entry in plan.ignore:
-        names = [entry] if entry in table.names else entry.split(",")
-        ignored |= {table.find(name, "ignore") for name in names}
+    ignored = set(table.find_all(plan.ignore, "ignore"))
     features = [name for name in table.names if name not in ignored and name not in (target, weight)]
 
     types = {}

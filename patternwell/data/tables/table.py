@@ -76,7 +76,7 @@ class Table:
         """Only these columns, under their new names."""
         columns = [self._columns[self.names[old]].alias(new) for old, new in new_names.items()]
         return Table(
-            pl.DataFrame(columns, height=self.frame.height),
+            pl.DataFrame(columns) if columns else pl.DataFrame(height=self.frame.height),
             self.line_of,
             decimal=self.decimal,
             number_cells={new: self.number_cells[old] for old, new in new_names.items() if old in self.number_cells},
@@ -90,6 +90,13 @@ class Table:
             return found
         listed = ", ".join(map(repr, get_close_matches(wanted[:200], self.names, n=30, cutoff=0)))
         raise InvalidSpec(f"There is no column {wanted!r}. The columns include {listed}.", param=param)
+
+    def find_all(self, entries: Sequence[str] | None, param: str) -> list[str]:
+        """The distinct columns that a repeated option names. One entry may name several, between commas."""
+        wanted = []
+        for entry in entries or ():
+            wanted += [entry] if match_name(entry, self.names) else entry.split(",")
+        return list(dict.fromkeys(self.find(name, param) for name in wanted))
 
     def fault(
         self,

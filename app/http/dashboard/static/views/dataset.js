@@ -28,10 +28,11 @@ function targetCard(dataset) {
   ]);
   if (dataset.format === "libsvm" || (target && !dataset.spec.target))
     return card(null, h("div.columns", {}, summary, figures([[about, `Target: ${target.name}`]])));
-  const control = dataset.columns.length
+  const isTable = dataset.columns.length > 0 && dataset.kind === "itemsets";
+  const control = isTable
     ? select("target", [["", "No target"], ...dataset.columns.map((column) => column.name)], target?.name)
     : h("input", { name: "target", value: dataset.spec.target, placeholder: "A column's name" });
-  if (!dataset.columns.length && !["smiles", "sdf", "orders", "sequences"].includes(dataset.format))
+  if (!dataset.columns.length && !["smiles", "sdf", "orders", "events", "sequences"].includes(dataset.format))
     return card(null, summary);
   const picker = form(
     (values) => reread(dataset, { target: values.target ?? null }),

@@ -6,11 +6,13 @@ import { h } from "../dom.js";
 const FORMATS = [
   "baskets",
   "orders",
+  "events",
   "table",
   "arff",
   "fimi",
   "libsvm",
   "json",
+  "matrix",
   "gspan",
   "tu",
   "smiles",
@@ -32,6 +34,9 @@ export const BLANK = {
   sheet: null,
   group_by: null,
   item_column: null,
+  order_by: null,
+  quantity: null,
+  price: null,
   encoding: null,
 };
 
@@ -54,8 +59,11 @@ export function readingFields(given = {}) {
       ["thresholds", "Thresholds"],
     ]),
     text("Sheet", "sheet"),
-    text("Order column", "group_by"),
+    text("Order or case column", "group_by"),
     text("Item column", "item_column"),
+    text("Time column", "order_by"),
+    text("Quantity column", "quantity"),
+    text("Price column", "price"),
     text("Text encoding", "encoding"),
   );
 }
