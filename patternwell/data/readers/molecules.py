@@ -48,7 +48,7 @@ def read_molecules(source: Table | bytes, plan: ReadSpec, report: Report) -> Dat
     else:
         graphs, table = read_sdf(source, plan, report)
     _list_unreadable(table, report)
-    dataset = Groups.of(table, plan.but(group_by=None), report).labelled(graphs, plan)
+    dataset = Groups.of(table, plan.but(group_by=None), report).labelled(graphs, plan, report)
     return learn_covariates(dataset, table, plan, report)
 
 

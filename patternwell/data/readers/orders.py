@@ -69,7 +69,7 @@ def read_orders(table: Table, plan: ReadSpec, report: Report) -> Dataset:
         if repeats := len(entries.lines) - len(dataset.indices):
             report.note(f"An item counts once in its order, and {repeats:,} came again.")
     options = plan.model_dump(include=_KEPT_OPTIONS, exclude_defaults=True) | list_options(table, plan)
-    return groups.labelled(replace(dataset, reading=options), plan)
+    return groups.labelled(replace(dataset, reading=options), plan, report)
 
 
 def _describe(groups: Groups, item_column: str, plan: ReadSpec, report: Report) -> None:

@@ -17,7 +17,7 @@ _ITEMS, _VALUES = 0, 2  # a line's sections
 def has_sections(text: bytes) -> bool:
     """Whether the first line of data goes on after its items."""
     first = re.search(rb"(?m)^[ \t]*[^#%@\s].*", text)
-    return bool(first and re.match(rb"[\d \t]+[:|]", first[0]))
+    return bool(first and re.match(rb"[\d \t]+(\||:[^:\s]+\s*:|: )", first[0]))
 
 
 def read_spmf(text: bytes, report: Report) -> Dataset:

@@ -51,10 +51,9 @@ def plan_orders(table: Table, plan: ReadSpec) -> ReadSpec:
     if plan.format not in ("orders", "events"):
         return plan
 
-    item = plan.item_column or _item_column(columns, plan)
-    plan = plan.but(item_column=table.find(item, "item_column"))
-    is_list = item in list_columns(table, plan) or holds_lists(table.frame[plan.item_column or ""])
-    if not plan.group_by and (plan.format == "events" or not is_list):
+    item = table.find(plan.item_column or _item_column(columns, plan), "item_column")
+    plan = plan.but(item_column=item)
+    if not plan.group_by and (plan.format == "events" or not _is_whole_order(columns, plan, item)):
         plan = plan.but(group_by=[_key_column(columns, plan)])
     plan = plan_lists(table, plan)
     if not plan.group_by:
@@ -65,6 +64,12 @@ def plan_orders(table: Table, plan: ReadSpec) -> ReadSpec:
         quantity=_factor(columns, plan, "quantity", QUANTITY),
         price=_factor(columns, plan, "price", PRICE),
     )
+
+
+def _is_whole_order(columns: Candidates, plan: ReadSpec, item: str) -> bool:
+    """Whether each line lists all the items of its order."""
+    is_list = item in list_columns(columns.table, plan) or holds_lists(columns.table.cells(item), item)
+    return is_list and not columns.keys(NUMBERED_ORDER) and not columns.keys(ORDER)
 
 
 def _plan_baskets(columns: Candidates, plan: ReadSpec) -> ReadSpec:

@@ -2,6 +2,8 @@
 
 import re
 
+from patternwell.data.readers.spmf import has_sections
+
 _ITEMS = rb"\d+(?: +\d+)*"
 _NUMBER = rb"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _WITH_VALUES = re.compile(rb"(%b) *: *(%b) *: *(%b(?: +%b)*)(?: *[:|] *\d+)?" % (_ITEMS, *[_NUMBER] * 3))
@@ -16,6 +18,8 @@ def _first_lines(text: bytes) -> list[bytes]:
 
 def is_spmf_itemsets(text: bytes) -> bool:
     """A line with one item, such as 12:30:45 or 7|9, could be a time or two cells, so it must show more."""
+    if not has_sections(text[: 2**20]):
+        return False
     lines = _first_lines(text)
     if timed := [line for line in lines if _WITH_TIME.fullmatch(line)]:
         return len(timed) == len(lines) and any(len(line.partition(b"|")[0].split()) > 1 for line in lines)
@@ -27,6 +31,8 @@ def is_spmf_itemsets(text: bytes) -> bool:
 
 
 def is_multilabel_libsvm(text: bytes) -> bool:
+    if b"," not in text[: 2**16] or b":" not in text[: 2**16]:
+        return False
     lines = _first_lines(text)
     has_several = any(re.match(rb"[^\s:]+,[^\s:]+\s+\d+:[\d.e+-]+\s+\d+:", line) for line in lines)
     is_plain = all(re.fullmatch(rb"[\d,]*(\s+\d+:\d)*", line) for line in lines) and any(b":" in line for line in lines)

@@ -46,7 +46,7 @@ class Groups:
     def count(self) -> int:
         return len(self.first_lines)
 
-    def labelled(self, dataset: Dataset, plan: ReadSpec) -> Dataset:
+    def labelled(self, dataset: Dataset, plan: ReadSpec, report: Report) -> Dataset:
         """The dataset of these groups, with the target and the weight of each."""
         if target := read_target(self.table, plan):
             lines = self._telling_lines(target.name, target.codes, target.codes >= 0)
@@ -55,7 +55,9 @@ class Groups:
             name = self.table.find(plan.weight, "weight")
             weights = read_amounts(self.table, name, plan)
             lines = self._telling_lines(name, weights, ~np.isnan(weights))
-            rows = Table(pl.DataFrame({name: weights[lines]}), lambda row: self._line_number(lines[row]))
+            weights = weights[lines]
+            weights[list(report.void_rows)] = 0  # a row that is left out needs none
+            rows = Table(pl.DataFrame({name: weights}), lambda row: self._line_number(lines[row]))
             dataset = replace(dataset, weights=read_weights(rows, ReadSpec(weight=name))[0], weight_name=name)
         return dataset
 
