@@ -22,7 +22,7 @@ from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.lists import with_lists_as_flags
 from patternwell.data.tables.table import Table, as_text, match_name
-from patternwell.errors import InvalidFile
+from patternwell.errors import InvalidFile, PatternwellError
 from patternwell.sources import Source
 from patternwell.specs.columns import Column
 from patternwell.specs.datasets import Kind, ReadSpec
@@ -46,6 +46,17 @@ _EXPECTED = {
 
 
 def new_rows(source: Source, kind: Kind, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
+    try:
+        return _encoded(source, kind, encoding, used, max_bytes)
+    except PatternwellError as error:
+        if error.readings:
+            del error.more["readings"]
+            error.detail += " Rows for prediction take no options: change the file, or send them as JSON."
+            error.args = (error.detail,)
+        raise
+
+
+def _encoded(source: Source, kind: Kind, encoding: dict[str, Any], used: Collection[str], max_bytes: int) -> Encoded:
     columns, format = [Column(**column) for column in encoding["columns"]], encoding["format"]
     is_table = bool(columns) and kind == "itemsets" and format != "libsvm"
     spec = ReadSpec.parse(

@@ -22,8 +22,8 @@ def plan_omissions(omissions: Sequence[Omission], plan: ReadSpec, report: Report
     """Write them into the plan and the report, unless the user has said which lines to leave out."""
     if plan.leave_out is not None:
         return plan
-    by_reason = defaultdict(list)
-    for omission in omissions:
+    by_reason: dict[str, list[int]] = defaultdict(list)
+    for omission in dict.fromkeys(omissions):
         by_reason[omission.why].extend(omission.lines)
     for why, lines in by_reason.items():
         report.leave_out(lines, why)

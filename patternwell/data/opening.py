@@ -1,6 +1,5 @@
 """From a file's bytes to its format, and to the form in which that format's reader takes it."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,22 +16,21 @@ from patternwell.data.readers.matrices import Matrix, checked, is_matrix_file, i
 from patternwell.data.readers.molecules import smi_table
 from patternwell.data.readers.tu import is_tu
 from patternwell.data.readers.typed_tables import workbook_text
-from patternwell.data.recognition import formats as recognition
 from patternwell.data.recognition.delimited import plan_delimited
 from patternwell.data.recognition.encoding import plan_encoding
+from patternwell.data.recognition.formats import TABLE_FORMATS, text_format
 from patternwell.data.recognition.matrices import plan_matrix
-from patternwell.data.recognition.molecules import has_header, is_smi
-from patternwell.data.recognition.orders import names_lines
+from patternwell.data.recognition.molecules import plan_smi
+from patternwell.data.recognition.sequences import plan_sequences
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.table import Table, from_records
 from patternwell.data.text import as_utf8, decompressed, zip_members
-from patternwell.errors import InvalidFile, reading
+from patternwell.errors import InvalidFile, InvalidSpec, reading
 from patternwell.sources import Source, as_bytes, is_frame, is_matrix, is_path
 from patternwell.specs.datasets import Format, ReadSpec
 
-#: The formats that a table can be read as.
-_OF_TABLES = ("table", "orders", "events", "smiles", "baskets")
+_LAYOUT_OPTIONS = ("quote", "skip_columns", "leave_out")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -58,6 +56,7 @@ def open_file(
 ) -> Opened:
     """`model_columns` is given for new rows. Those may be JSON whatever `spec.format` says."""
     if is_frame(source):
+        _refuse(spec, _LAYOUT_OPTIONS, "a data frame")
         return _typed(frame_table(source, report), spec)
     if is_matrix(source):
         return _matrix(checked(source), spec, model_columns)
@@ -78,9 +77,10 @@ def open_file(
                 raise InvalidFile("A zip file must hold a TU dataset, or exactly one file of data.")
             report.note("The file was compressed with zip.")
     is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
-    if (is_parquet or is_workbook) and spec.format not in ("auto", *_OF_TABLES, "sequences"):
-        raise InvalidFile(f"The file is a workbook or Parquet, and cannot be read as {spec.format}.", param="format")
+    if is_workbook:
+        _require_a_table_format(spec)
     if is_parquet:
+        _refuse(spec, _LAYOUT_OPTIONS, "a Parquet file")
         return _typed(parquet_table(data, report, max_bytes), spec)
     if is_workbook:
         text = without_asked_lines(workbook_text(data, spec, report), spec, report)
@@ -95,21 +95,29 @@ def _open_text(
     text: bytes, spec: ReadSpec, max_bytes: int, report: Report, model_columns: Collection[str] | None
 ) -> Opened:
     text = without_asked_lines(text, spec, report)
-    format = recognition.by_syntax(text, spec) if spec.format == "auto" else spec.format
-    takes_json = model_columns is not None or format in ("sequences", *_OF_TABLES)
-    if format == "json" or (takes_json and recognition.is_json(text)):
-        return _json(text, spec, report)
-    if format == "arff" or (format == "table" and recognition.is_arff(text)):
-        return Opened("arff", table=arff_table(text, report, max_bytes))
-    if format == "smiles" and recognition.is_sdf(text):
-        return Opened("sdf", text=text)
-    if format == "smiles" and _is_spaced(text, spec):
-        return _smi(text, spec, report)
-    if format == "matrix":
-        raise InvalidFile("A matrix comes as an .npy, .npz or Matrix Market file.", param="format")
-    if format is None or format in _OF_TABLES or (format == "sequences" and _is_log(text, spec)):
+    format = text_format(text, spec, for_new_rows=model_columns is not None)
+    if format is None:
         return _delimited(text, spec, report, model_columns)
+    _refuse(spec, ("quote", "skip_columns"), f"a file read as {format}")
+    match format:
+        case "json":
+            return _json(text, spec, report)
+        case "arff":
+            return Opened("arff", table=arff_table(text, report, max_bytes))
+        case "smiles":
+            plan = plan_smi(text, spec)
+            return Opened("table", table=smi_table(text, bool(plan.header), report), plan=plan)
+        case "sequences":
+            return Opened("sequences", text=text, plan=plan_sequences(text, spec, report))
+        case "matrix":
+            raise InvalidFile("A matrix comes as an .npy, .npz or Matrix Market file.", param="format")
     return Opened(format, text=text)
+
+
+def _refuse(spec: ReadSpec, options: Collection[str], source: str) -> None:
+    for option in options:
+        if getattr(spec, option) not in (None, 0, "none"):
+            raise InvalidSpec(f"{option} does not apply to {source}.", param=option)
 
 
 def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
@@ -125,13 +133,18 @@ def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
 
 
 def _typed(table: Table, spec: ReadSpec, default: Format = "table") -> Opened:
-    if spec.format not in ("auto", *_OF_TABLES, "sequences", default):
+    if spec.format != default:
+        _require_a_table_format(spec)
+    return Opened(default, table=table)
+
+
+def _require_a_table_format(spec: ReadSpec) -> None:
+    if spec.format not in ("auto", *TABLE_FORMATS):
         raise InvalidFile(
             f"The rows are a table's, and cannot be read as {spec.format}.",
             param="format",
             readings=[reading("a table", format="table")],
         )
-    return Opened(default, table=table)
 
 
 def _delimited(text: bytes, spec: ReadSpec, report: Report, model_columns: Collection[str] | None) -> Opened:
@@ -143,6 +156,7 @@ def _delimited(text: bytes, spec: ReadSpec, report: Report, model_columns: Colle
 
 def _matrix(matrix: Matrix, spec: ReadSpec, model_columns: Collection[str] | None) -> Opened:
     """New rows have no names of their own, so their columns count by position."""
+    _refuse(spec, _LAYOUT_OPTIONS, "a matrix")
     if model_columns:
         return Opened("table", table=replace(matrix_table(matrix), headed=False))
     is_listed = model_columns is not None and spec.format != "matrix" and isinstance(matrix, np.ndarray)
@@ -152,22 +166,3 @@ def _matrix(matrix: Matrix, spec: ReadSpec, model_columns: Collection[str] | Non
     if format in ("baskets", "sequences"):
         return Opened(format, rows=matrix.tolist())
     return Opened("table", table=matrix_table(matrix))
-
-
-def _is_log(text: bytes, spec: ReadSpec) -> bool:
-    """Whether sequences come as an event log, and not one on each line."""
-    return bool(spec.group_by) or names_lines(re.split("[,;\t]", text[: text.find(b"\n")].decode()))
-
-
-def _is_spaced(text: bytes, spec: ReadSpec) -> bool:
-    """Whether spaces follow the SMILES, as in a .smi file. The names after them may hold commas."""
-    start = text[: 2**14]
-    return spec.separator in (None, "space") and b"\t" not in start and (not re.search(rb"[,;]", start) or is_smi(text))
-
-
-def _smi(text: bytes, spec: ReadSpec, report: Report) -> Opened:
-    first_line = re.search(rb"(?m)^[ \t]*[^#\s].*", text)
-    headed = spec.header
-    if headed is None:
-        headed = bool(first_line and has_header(first_line[0].decode().split()))
-    return Opened("table", table=smi_table(text, headed, report), plan=spec.but(format="smiles", header=headed))

@@ -32,6 +32,7 @@ from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.sources import Source, labels_as_bytes
+from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import Kind, ReadSpec
 from patternwell.specs.keywords import ReadKeywords
 from patternwell.specs.signatures import with_options
@@ -59,7 +60,8 @@ def read(
         spec = ReadSpec.parse({"format": "table", **like_table.reading, **spec.model_dump(exclude_defaults=True)})
     names = [column.name for column in like_table.columns] if like_table else None
     opened = open_file(source, spec, max_bytes, report, names)
-    given, spec = spec, opened.plan or spec
+    given = spec
+    spec = opened.plan or spec
     _refuse_columns(opened, spec)
     dataset = _alike(opened, spec, like_table, report) if like_table else dataset_of(opened, spec, report, like)
     if dataset.kind != "graphs":
@@ -73,19 +75,30 @@ def read(
         report.note(
             f"{n_missing:,} row(s) have no {dataset.target.name!r}. They stay, and work that uses it skips them."
         )
-    if opened.table or opened.delimited:  # what was only guessed of this file does not bind new rows
-        reading = {name: value for name, value in dataset.reading.items() if name not in ("separator", "encoding")}
-        dataset = replace(
-            dataset, reading=reading | given.model_dump(include={"separator", "encoding"}, exclude_none=True)
-        )
-    return replace(dataset, notes=tuple(report.notes), left_out=report.left_out)
+    reading = _options_for_new_rows(dataset, opened, given)
+    return replace(dataset, reading=reading, notes=tuple(report.notes), left_out=report.left_out)
+
+
+def _options_for_new_rows(dataset: Dataset, opened: Opened, given: ReadSpec) -> JsonObject:
+    """What was only guessed about how this file is written does not bind the next one."""
+    options = dict(dataset.reading)
+    if given.target is None:
+        options.pop("target", None)
+    if opened.table or opened.delimited:
+        for name in ("separator", "encoding"):
+            options.pop(name, None)
+            if value := getattr(given, name):
+                options[name] = value
+    return options
 
 
 def _refuse_columns(opened: Opened, spec: ReadSpec) -> None:
     if opened.table or opened.format == "sdf":
         return
-    takes_target = opened.format in ("sequences", "libsvm", "tu") and opened.rows is None
-    for option in ("target", "weight", "ignore", "types", "group_by", "item_column")[takes_target:]:
+    options = ["target", "weight", "ignore", "types", "group_by", "item_column"]
+    if opened.format in ("sequences", "libsvm", "tu") and opened.rows is None:
+        options.remove("target")
+    for option in options:
         if getattr(spec, option):
             raise InvalidSpec(f"{option} names a column, and a file read as {opened.format} has none.", param=option)
 
@@ -110,7 +123,7 @@ def _alike(opened: Opened, spec: ReadSpec, like: Dataset, report: Report) -> Dat
         spec = spec.but(weight=like.weight_name)
     weights, weight_name = read_weights(table, spec)
     dataset = replace(dataset, target=read_target(table, spec), weights=weights, weight_name=weight_name)
-    return replace(dataset, reading=like.reading, format=opened.format)
+    return replace(dataset, reading=like.reading, format=opened.format, plan=spec.options())
 
 
 def dataset_of(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None = None) -> Dataset:

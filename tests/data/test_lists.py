@@ -1,6 +1,5 @@
 """Baskets as a list in a cell, as JSON Lines, and with values."""
 
-
 import numpy as np
 import pandas as pd
 import polars as pl

@@ -83,10 +83,10 @@ def read_table_of_baskets(table: Table, plan: ReadSpec, report: Report) -> Datas
 
 
 def _rows_as_lists(table: Table, plan: ReadSpec) -> pl.Series:
-    unused = {table.find(name, "ignore") for name in plan.ignore}
+    unused = set(table.find_all(plan.ignore, "ignore"))
     if plan.target:
         unused.add(table.find(plan.target, "target"))
-    columns = [cells for cells in table.frame[:, plan.skip_columns or 0 :] if cells.name not in unused]
+    columns = [cells for cells in table.frame if cells.name not in unused]
     are_flags = all(cells.dtype == pl.Boolean or (cells.dtype.is_numeric() and cells.max() == 1) for cells in columns)
     if are_flags:
         raise InvalidSpec(

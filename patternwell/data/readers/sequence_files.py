@@ -29,25 +29,21 @@ def is_spmf(text: bytes) -> bool:
 
 def read_sequences(text: bytes, spec: ReadSpec, report: Report) -> Sequences:
     """In SPMF text, -1 ends an event and -2 a sequence. Otherwise each token is an event."""
-    spmf, separator = is_spmf(text), spec.separator
-    if not spmf and not separator and b"," in text[: 2**16] and not re.search(rb"[^,\s] +[^,\s]", text[: 2**16]):
-        separator = "comma"
+    spmf = is_spmf(text)
+    separator = spec.separator
     if spmf and b"SUtility:" in text:  # the sum of a line's values
         text = re.sub(rb"SUtility:\S*", b"", text)
     tokens = tokenize(text, _SEPARATORS.get(separator) or str(separator).encode()).without_lines(
         *("#", "%", "@") * spmf
     )
     position = spec.target
-    if position is None and not re.search(rb"(?m)^(?![^\t\n ]+\t[^\t\n]*$).", text[: 2**20]) and b" " in text[: 2**20]:
-        position = "1"
-        report.note("Each line has a label before its tab.")
     target = None
     reading: dict[str, str] = {"separator": separator} if separator else {}
     if position is not None:
         tokens, labels = _without_label(tokens, position)
         target = Target.from_series(labels, lambda row: int(tokens.lines[row]))
         # New rows may come with or without labels, unless one could pass for an item.
-        if spec.target and (spmf or not set(labels).isdisjoint(tokens.names[code] for code in np.unique(tokens.codes))):
+        if spmf or not set(labels).isdisjoint(tokens.names[code] for code in np.unique(tokens.codes)):
             reading["target"] = position
     if not spmf:
         report.note("Each token is one event.")

@@ -3,11 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
+
+import polars as pl
 
 from patternwell.data.omissions import Omission
 from patternwell.data.recognition.layout import lacks_a_cell
+from patternwell.data.recognition.lists import holds_lists
 from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.grid import Row
@@ -34,20 +37,29 @@ class NumberedHeader(NamedTuple):
 def plan_baskets(rows: list[Row], plan: ReadSpec) -> tuple[ReadSpec, list[Omission]]:
     """The plan for lines of items, and their titles. `rows` are the first that are not blank."""
     numbered = numbered_header(rows) if plan.header is not False else None
-    n_titles = 0
+    titles = []
     if plan.leave_out is None:
-        n_titles = numbered.position if numbered else _count_titles(rows)
-    titles = [Omission(row.lines, "a title") for row in rows[:n_titles]]
-    rows = rows[n_titles:]
+        titles = _as_titles(rows[: numbered.position]) if numbered else titles_among(rows)
+    rows = rows[len(titles) :]
     if plan.header is None:
         plan = plan.but(header=bool(numbered) or starts_with_headings(rows))
     body = rows[1:] if plan.header else rows
     if plan.missing is None and (marker := padding(body, under_numbered_header=bool(numbered))):
         plan = plan.but(missing=[marker])
     if plan.skip_columns is None:
-        body = without_cells(body, plan.missing or ())
-        plan = plan.but(skip_columns=numbered.first_numbered if numbered else _count_leading_cells(body))
+        if numbered:
+            count = numbered.first_numbered
+        else:
+            count = _count_id_headings(rows[0]) if plan.header and rows else 0
+            count = count or _count_leading_cells(without_cells(body, plan.missing or ()))
+        plan = plan.but(skip_columns=count)
     return plan, titles
+
+
+def _count_id_headings(header: Row) -> int:
+    """How many cells stand before the one that heads the items, as in `order,date,items`."""
+    n_ids = len(list(takewhile(_ID_HEADING.fullmatch, header.cells)))
+    return n_ids if _ITEMS_HEADING.fullmatch(header.cell(n_ids)) else 0
 
 
 def numbered_header(rows: list[Row]) -> NumberedHeader | None:
@@ -142,16 +154,20 @@ def starts_with_counts(rows: list[Row]) -> bool:
     return all(row.cells[0] == str(row.filled - 1) for row in rows)
 
 
-def _count_titles(rows: list[Row]) -> int:
+def titles_among(rows: list[Row]) -> list[Omission]:
     """Titles stand above the only blank line, have several words, and share no cell with a basket."""
     gaps = [position for position, (above, row) in enumerate(pairwise(rows), 1) if row.line > above.next_line]
     if len(gaps) != 1 or gaps[0] > min(4, len(rows) // 3):
-        return 0
+        return []
     titles = rows[: gaps[0]]
     counts = Counter(cell for row in rows for cell in row.cells)
     if any(counts[cell] > 1 for row in titles for cell in row.cells if cell):
-        return 0
-    return len(titles) if any(re.search("[ :]", row.cells[0]) for row in titles) else 0
+        return []
+    return _as_titles(titles) if any(re.search("[ :]", row.cells[0]) for row in titles) else []
+
+
+def _as_titles(rows: list[Row]) -> list[Omission]:
+    return [Omission(row.lines, "a title") for row in rows]
 
 
 def _count_leading_cells(rows: list[Row]) -> int:
@@ -164,9 +180,9 @@ def _count_leading_cells(rows: list[Row]) -> int:
 
 
 def _starts_with_no_item(rows: list[Row], n_skipped: int) -> bool:
-    firsts = [row.cells[0] for row in rows]
+    firsts = [row.cells[0] for row in rows if row.cells[0]]
     others = [cell for row in rows for cell in row.cells[1:] if cell]
-    if len(rows) < 3 or not others or not all(firsts):
+    if len(firsts) < max(3, 0.9 * len(rows)) or not others:
         return False
     if all(map(str.isdecimal, firsts)) and (len(rows) >= 10 or not all(map(str.isdecimal, others))):
         numbers = [int(first[-18:]) for first in firsts]
@@ -203,51 +219,50 @@ def _shape(cell: str) -> str:
     return "9" if re.fullmatch(r"[\da-fA-F-]{8,}", cell) else re.sub(r"\d+", "9", cell)
 
 
-def list_column(rows: list[Row]) -> int | None:
-    """The column whose cells list each basket's items, where any other column only tells the baskets apart."""
-    rows = _without_row_names(rows)
-    if not rows or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) > 3:
+def plan_list_column(rows: list[Row], plan: ReadSpec) -> ReadSpec | None:
+    """The plan for a file in which one cell of each row lists a basket, and any other only tells the rows apart."""
+    if rows and lacks_a_cell(rows[0], rows[1:]):
+        rows = [rows[0], *(row.with_cells(row.cells[1:]) for row in rows[1:])]
+    column = _list_column(rows)
+    if column is None:
+        return None
+    if plan.header is None:
+        first = rows[0].cell(column)
+        items = {item.strip() for row in rows[1:] for item in re.split("[,;|]", row.cell(column))}
+        is_basket = bool(re.search(r"[,;|{\[]", first)) or first in items or not first
+        plan = plan.but(header=not is_basket)
+    return plan.but(format="baskets", item_column=str(column + 1))
+
+
+def _list_column(rows: list[Row]) -> int | None:
+    if not rows or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) > _MAX_LEADING_CELLS + 1:
         return None
     is_headed = starts_with_headings(rows)
     body = rows[1:] or rows
-    columns = [[row.cells[column] for row in body] for column in range(len(rows[0].cells))]
-    lists = [column for column, cells in enumerate(columns) if _are_lists(cells, is_headed)]
+    columns = {column: [row.cells[column] for row in body] for column in range(len(rows[0].cells))}
+    lists = [column for column, cells in columns.items() if _are_lists(cells, is_headed)]
     if len(lists) != 1:
         return None
-    others = [cells for column, cells in enumerate(columns) if column != lists[0]]
-    are_ids = all(len(set(cells)) == len(cells) and not any("." in cell for cell in cells) for cells in others)
-    has_id_names = is_headed or all(
-        _ID_HEADING.fullmatch(name) or re.search(r"\d", name)
-        for column, name in enumerate(rows[0].cells)
-        if column != lists[0]
-    )
-    return lists[0] if are_ids and has_id_names else None
-
-
-def _without_row_names(rows: list[Row]) -> list[Row]:
-    if not rows or not lacks_a_cell(rows[0], rows[1:]):
-        return rows
-    return [rows[0], *(row.with_cells(row.cells[1:]) for row in rows[1:])]
+    for column, cells in columns.items():
+        if column == lists[0] or not any(cells):
+            continue
+        name = rows[0].cells[column]
+        has_id_name = is_headed or _ID_HEADING.fullmatch(name) or re.search(r"\d", name)
+        if not has_id_name or len(set(cells)) < len(cells) or any("." in cell for cell in cells):
+            return None
+    return lists[0]
 
 
 def _are_lists(cells: list[str], is_headed: bool) -> bool:
-    if all(re.fullmatch(r"\{[^{}:]*\}|\[[^\[\]]*\]|", cell) for cell in cells):
-        return any(cells)
+    if any(cell.startswith(("{", "[", "(")) for cell in cells) and holds_lists(pl.Series(cells)):
+        return True
+    if all(re.fullmatch(r"\{[^{}:]*\}", cell) for cell in cells):
+        return True
     pieces = [Row(0, re.split(r"\s*[,;|]\s*", cell)) for cell in cells]
     if 4 * sum(row.filled > 1 for row in pieces) < len(pieces) or all(map(looks_numeric, cells)):
         return False
     # `Paris, TX` is no list: its parts keep their places.
     return is_headed or cells_change_columns(pieces)
-
-
-def plan_list_column(rows: list[Row], column: int, plan: ReadSpec) -> ReadSpec:
-    if plan.header is None:
-        rows = _without_row_names(rows)
-        first = rows[0].cell(column)
-        items = {item.strip() for row in rows[1:] for item in re.split("[,;|]", row.cell(column))}
-        is_basket = bool(re.search(r"[,;|{\[]", first)) or first in items or not first
-        plan = plan.but(header=not is_basket)
-    return plan.but(item_column=str(column + 1))
 
 
 def comments_among(source: Delimited) -> list[Omission]:

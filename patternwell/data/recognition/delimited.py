@@ -39,9 +39,12 @@ def plan_delimited(
 
     marked = [source.row_of(number, line.strip()) for number, line in enumerate(preamble, 1) if line.strip()]
     comments, rows = _split_comments(marked, source, plan, names)
-    column = baskets.list_column(rows) if _may_list_baskets(plan) else None
-    if column is not None:
-        plan = baskets.plan_list_column(rows, column, plan).but(format="baskets")
+    if _may_list_baskets(plan):
+        titles = baskets.titles_among(rows) if plan.leave_out is None else []
+        if listing := baskets.plan_list_column(rows[len(titles) :], plan):
+            plan = listing
+            comments += titles
+            rows = rows[len(titles) :]
     if plan.format != "baskets" or plan.item_column:
         layout = lay_out(rows, plan, names)
         if plan.format == "auto":
@@ -76,7 +79,8 @@ def plan_rows(
         report.note("There is no header; the columns are numbered from 1.")
     if plan.skip_columns:
         report.note(f"The first {plan.skip_columns} cell(s) of each row name it, and are no column.")
-    grid = grid.from_line(first.next_line if header else first.line).without_blank_rows()
+    grid = grid.from_line(first.next_line if header else first.line)
+    grid = grid.without_blank_rows(lone_blanks_are_values=plan.format != "baskets")
     if plan.leave_out is None:
         odd = odd_rows(grid, header, layout.rows[1:] if header else layout.rows)
         plan = plan_omissions(layout.titles + odd, plan, report)

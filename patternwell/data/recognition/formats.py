@@ -12,6 +12,9 @@ from patternwell.data.tables.grid import Row
 from patternwell.errors import ambiguous, reading
 from patternwell.specs.datasets import Format, ReadSpec
 
+#: The formats that a table can be read as.
+TABLE_FORMATS = ("table", "orders", "events", "sequences", "smiles", "baskets")
+_START_BYTES = 2**14
 _TABLE_OPTIONS = ("target", "weight", "header", "ignore", "types", "cuts", "missing", "decimal", "dates")
 _EQUAL_BASKETS = reading("baskets of equal size", format="baskets")
 _HEADED_TABLE = reading("a table with a header", format="table", header=True)
@@ -34,10 +37,41 @@ def is_sdf(text: bytes) -> bool:
     return bool(re.match(rb"(.*\n){3}[ \d]{6}.*V[23]000", text))
 
 
-def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
-    """The formats that a file's own syntax gives away. None for text with separators."""
-    start = text[: 2**14]
+def text_format(text: bytes, spec: ReadSpec, for_new_rows: bool) -> Format | None:
+    """The reader that a text is for. None for text with separators, whose cells must decide.
+
+    A format that is asked for may come in several syntaxes: a table as JSON or ARFF, and molecules as SDF.
+    """
+    format = _by_syntax(text, spec) if spec.format == "auto" else spec.format
+    if (for_new_rows or format in TABLE_FORMATS) and is_json(text):
+        return "json"
+    if format == "table" and is_arff(text):
+        return "arff"
+    if format == "smiles" and is_sdf(text):
+        return "sdf"
+    if format == "smiles" and _is_spaced(text, spec):
+        return "smiles"
+    if format == "sequences" and not _is_log(text, spec):
+        return "sequences"
+    return None if format in TABLE_FORMATS else format
+
+
+def _is_log(text: bytes, spec: ReadSpec) -> bool:
+    """Whether sequences come as an event log, and not one on each line."""
+    return bool(spec.group_by) or names_lines(re.split("[,;\t]", text[: text.find(b"\n")].decode()))
+
+
+def _is_spaced(text: bytes, spec: ReadSpec) -> bool:
+    """Whether spaces follow the SMILES, as in a .smi file. The names after them may hold commas."""
+    start = text[:_START_BYTES]
+    return spec.separator in (None, "space") and b"\t" not in start and (not re.search(rb"[,;]", start) or is_smi(text))
+
+
+def _by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
+    """The formats that a file's own syntax gives away."""
+    start = text[:_START_BYTES]
     start = start[: start.rfind(b"\n") + 1] or start
+    lines = [line.split() for line in re.sub(rb"(?m)^\s*[#%@].*", b"", start).splitlines()[:100] if line.strip()]
     if is_json(text):
         return "json"
     if is_arff(text):
@@ -54,16 +88,19 @@ def by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
         return "libsvm"
     if spec.separator in (None, "space") and b"\t" not in start and is_smi(text):
         return "smiles"
-    lines = [line.split() for line in re.sub(rb"(?m)^\s*[#%@].*", b"", start).splitlines()[:100] if line.strip()]
-    if sum(
-        all(re.fullmatch(rb"(\d+|qid):[^:,;]+", word) for word in line[1:3])
-        for line in lines
-        if line[1:] and not re.search(rb"[,;/]|\d-", line[0])
-    ) * 2 > sum(len(line) > 1 for line in lines):
+    if _are_libsvm(lines):
         return "libsvm"
-    if spec.separator or spec.group_by or wants_table(spec) or not lines:
+    if spec.separator or spec.group_by or spec.skip_columns or wants_table(spec) or not lines:
         return None
     return _by_whole_numbers(start, lines)
+
+
+def _are_libsvm(lines: list[list[bytes]]) -> bool:
+    """Whether most lines have a label and then `feature:value` pairs. A date before a time of day is no label."""
+    with_pairs = [line for line in lines if len(line) > 1]
+    labelled = [line for line in with_pairs if not re.search(rb"[,;/]|\d-", line[0])]
+    n_fitting = sum(all(re.fullmatch(rb"(\d+|qid):[^:,;]+", word) for word in line[1:3]) for line in labelled)
+    return 2 * n_fitting > len(with_pairs)
 
 
 def _by_whole_numbers(start: bytes, lines: list[list[bytes]]) -> Format | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from patternwell.data.limits import check_size
@@ -31,8 +32,8 @@ class Layout(NamedTuple):
     """Columns of numbers or dates."""
     header: bool | None
     """None where the cells give no sign."""
-    short_header: bool = False
-    """Whether the first row lacked a cell, as R writes it. It has got a blank one at its start."""
+    short_header: Row | None = None
+    """The first row as it was written, if it lacked a cell, as R's does. In `rows` it starts with a blank one."""
 
 
 def lay_out(rows: list[Row], plan: ReadSpec, known_names: Collection[str] = ()) -> Layout:
@@ -41,16 +42,21 @@ def lay_out(rows: list[Row], plan: ReadSpec, known_names: Collection[str] = ()) 
     n_titles = _count_titles(rows) if plan.leave_out is None else 0
     titles = [Omission(row.lines, "a title") for row in rows[:n_titles]]
     first, *body = rows[n_titles:]
+    if plan.leave_out is None and len(first.cells) > 1:
+        comments = list(takewhile(is_comment, body))
+        titles += [Omission(row.lines, "a comment") for row in comments]
+        body = body[len(comments) :]
 
-    short_header = plan.header is not False and plan.skip_columns != 0 and lacks_a_cell(first, body)
-    if short_header:
-        first = first.with_cells(["", *first.cells])
+    short_header = None
+    if plan.header is not False and plan.skip_columns != 0 and lacks_a_cell(first, body):
+        short_header = first
+        first = first.with_cells(["", *first.cells][: len(body[0].cells)])
     width = max(_usual(len(row.cells) for row in (first, *body)), len(first.cells))
     typed = typed_columns(body, width)
     header = plan.header
     if header is None:
         others = [row for row in body if row.cells != first.cells or not typed]
-        header = _holds_a_name(first, known_names) or short_header or header_sign(first, others, typed)
+        header = _holds_a_name(first, known_names) or bool(short_header) or header_sign(first, others, typed)
     return Layout([first, *body], titles, width, typed, header, short_header)
 
 
@@ -70,16 +76,21 @@ def plan_header(layout: Layout, plan: ReadSpec) -> ReadSpec:
     if not layout.short_header or plan.skip_columns is not None:
         return plan
     names = [row.cells[0] for row in layout.rows[1:]]
-    are_measures = any(re.fullmatch(r"-?\d*[.,]\d+", name) for name in names[:3])
-    if len(set(names)) < len(names) or are_measures or layout.rows[0].cell(1).casefold() == "id":
+    are_measures = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", name) for name in names[:5])
+    is_padded = len(layout.short_header.cells) == layout.width
+    if len(set(names)) < len(names) or are_measures or is_padded or layout.short_header.cells[0].casefold() == "id":
         as_table = {"format": "table", "header": True} if plan.format == "table" else {"header": True}
         raise ambiguous(
-            f"The header in line {line} has one cell fewer than the rows.",
+            f"The header in line {line} has one name fewer than the rows have cells.",
             reading("a table whose rows start with their names, as R writes it", skip_columns=1, **as_table),
             reading("one whose last column has no name", skip_columns=0, **as_table),
             line=line,
         )
     return plan.but(skip_columns=1)
+
+
+def is_comment(row: Row) -> bool:
+    return row.filled == 1 and row.cells[0].startswith("# ")
 
 
 def is_typed(cell: str) -> bool:
@@ -168,14 +179,23 @@ def _holds_a_name(row: Row, names: Collection[str]) -> bool:
 
 def lacks_a_cell(first: Row, body: list[Row]) -> bool:
     """Whether `first` could name all the columns but one. A separator at the end of each row makes no column."""
-    if not body or any(len(row.cells) != len(first.cells) + 1 for row in body[:20]):
+    body = [row for row in body if not is_comment(row)]
+    if not body or not all(first.cells[: first.filled]) or is_typed(first.cells[0]):
         return False
-    if not any(row.cells[-1] for row in body) or first.filled < len(first.cells):
+    width = len(body[0].cells)
+    if width <= first.filled or any(len(row.cells) != width for row in body[:20]):
         return False
-    values = {cell for row in body for cell in row.cells}
-    if not values.isdisjoint(first.cells) or any(map(is_typed, first.cells[:1])):
+    if any(any(row.cells[first.filled + 1 :]) for row in body):
         return False
-    return len(body) >= 5 or bool(typed_columns(body, len(first.cells) + 1))
+    last_cells = [row.cell(first.filled) for row in body]
+    if len(first.cells) >= width:  # a spreadsheet has padded the header, or the last column has remarks
+        if not all(last_cells) or len({row.cells[0] for row in body}) < len(body) or len(body) < 5:
+            return False
+    elif not any(last_cells):
+        return False
+    if not {cell for row in body for cell in row.cells if cell}.isdisjoint(first.cells):
+        return False
+    return len(body) >= 5 or bool(typed_columns(body, width))
 
 
 def _count_titles(rows: list[Row]) -> int:
@@ -203,4 +223,5 @@ def _follows_titles(rows: list[Row], start: int, usually_filled: int) -> bool:
     if lacks_a_cell(row, below):
         return True
     have_no_separator = all(len(title.cells) == 1 for title in above)
-    return row.filled >= usually_filled and bool(have_no_separator or header_sign(row, below, typed))
+    is_plain_title = have_no_separator or (are_set_apart and row.filled > 2)
+    return row.filled >= usually_filled and bool(is_plain_title or header_sign(row, below, typed))

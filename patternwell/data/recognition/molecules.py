@@ -48,6 +48,13 @@ def has_header(first_row: Sequence[str]) -> bool:
     return not any(_SMILES.fullmatch(cell.strip()) and parse_smiles(cell) is not None for cell in first_row)
 
 
+def plan_smi(text: bytes, plan: ReadSpec) -> ReadSpec:
+    if plan.header is None:
+        first_line = re.search(rb"(?m)^[ \t]*[^#\s].*", text)
+        plan = plan.but(header=bool(first_line and has_header(first_line[0].decode().split())))
+    return plan.but(format="smiles")
+
+
 def plan_molecules(table: Table, plan: ReadSpec) -> ReadSpec:
     """A complete plan of the format `smiles`, or else the plan as it came."""
     if plan.format not in ("auto", "smiles") or (plan.format == "auto" and (plan.group_by or plan.order_by)):

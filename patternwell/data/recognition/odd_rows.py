@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from patternwell.data.omissions import Omission
-from patternwell.data.recognition.layout import is_typed, names_typed_columns, typed_columns
+from patternwell.data.recognition.layout import is_comment, is_typed, names_typed_columns, typed_columns
 from patternwell.data.tables.grid import Grid, Row
 from patternwell.data.tables.numbers import read_numbers
 from patternwell.specs.datasets import MISSING_NUMBER
@@ -82,7 +82,7 @@ def _comments(grid: Grid) -> list[Omission]:
         return []
     positions = (first.str.starts_with("# ") & grid.frame.to_series(-1).is_null()).arg_true()
     rows = map(grid.row, positions)
-    return [Omission(row.lines, "a comment") for row in rows if row.filled == 1]
+    return [Omission(row.lines, "a comment") for row in rows if is_comment(row)]
 
 
 def _remarks(grid: Grid) -> list[Omission]:

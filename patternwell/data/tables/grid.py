@@ -69,8 +69,8 @@ class Grid:
             return self
         return type(self)(self.frame.filter(kept), self.first_lines[kept], self.next_lines[kept])
 
-    def without_blank_rows(self) -> Self:
-        """In a single column, a blank before the last value stays, as a missing value."""
+    def without_blank_rows(self, lone_blanks_are_values: bool = True) -> Self:
+        """In a single column, a blank before the last value may stay, as a missing value."""
         first = self.frame.to_series()
         may_be_blank = first < "!" if first.dtype == pl.String else first.is_null()
         blank = may_be_blank.fill_null(True).arg_true()
@@ -79,7 +79,7 @@ class Grid:
                 return self
             blank = blank.filter(column.gather(blank).cast(pl.String).str.strip_chars().fill_null("") == "")
         positions = blank.to_numpy()
-        if self.frame.width == 1:
+        if self.frame.width == 1 and lone_blanks_are_values:
             at_the_end = np.arange(self.frame.height - len(positions), self.frame.height)
             positions = positions[positions == at_the_end]
         return self.without_lines(self.first_lines[positions])

@@ -38,6 +38,10 @@ FILES = {
     "arules unquoted": written(lambda at, b: f"{{{joined(b)}}},{at}", "items,transactionID"),
     "bare braces": written(lambda at, b: f"{{{', '.join(b)}}}"),
     "quoted": written(lambda at, b: f'"{joined(b)}"', "items"),
+    "quoted below a title": "Sales of March\n\n" + written(lambda at, b: f'"{joined(b)}"' + "\n" * (at == 30), "items"),
+    "quoted with blank lines": written(lambda at, b: f'"{joined(b)}"' + "\n" * (at % 9 == 0), "items"),
+    "quoted with a separator at the end": written(lambda at, b: f'"{joined(b)}",', "items,"),
+    "one id missing": written(lambda at, b: f"T{at},{joined(b)}").replace("T4,", ","),
     "quoted with no header": written(lambda at, b: f'"{joined(b)}"'),
     "quoted where needed": pd.DataFrame({"bought": map(joined, BASKETS)}).to_csv(index=False),
     "Python lists": pd.DataFrame({"items": BASKETS}).to_csv(),
@@ -134,6 +138,13 @@ def test_a_format_that_a_frame_cannot_have_is_refused(format):
         read(frame, format=format)
     assert caught.value.param == "format"
     assert [rows(one) for one in each_reading(frame, format=format)] == [[{"pear"}, {"salt"}, {"pear", "salt"}]]
+
+
+def test_a_question_about_new_rows_offers_no_options():
+    model = fit(read(BASKETS, labels=["pear" in basket for basket in BASKETS]), max_terms=1, cv=0).model(-1)
+    with pytest.raises(PatternwellError, match="take no options") as caught:
+        model.predict(b"pear salt\nleek egg\n")
+    assert caught.value.readings == []
 
 
 def test_new_rows_need_not_be_written_as_the_training_file_was():

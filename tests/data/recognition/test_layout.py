@@ -48,6 +48,8 @@ TWINS = {
     "write.table of a subset": (as_r(";", RNG.sample(range(500), 30)), []),
     "write.table with named rows": (as_r("\t", [f"Car {at}x" for at in range(30)]), []),
     "write.table below a title": ("Clients\n\n" + as_r("\t"), [1]),
+    "write.table with a separator after each cell": (as_r(",").replace("\n", ",\n"), []),
+    "write.table with comments": (as_r("\t").replace("\n", "\n# of May\n", 1), [2]),
     "spaces": (FRAME.to_csv(sep=" ", index=False), []),
     "single quotes": (FRAME.to_csv(quotechar="'", quoting=1, index=False), []),
     "single quotes where needed": (FRAME.to_csv(quotechar="'", index=False), []),
@@ -164,6 +166,26 @@ def test_a_short_header_over_values_that_repeat_is_asked_about():
     named, unnamed = each_reading(lines("a,b / 1,5,x / 1,7,y / 2,9,x"))
     assert [column.name for column in named.columns] == ["a", "b"]
     assert [column.name for column in unnamed.columns] == ["a", "b", "column_3"]
+
+
+def test_a_short_header_that_a_spreadsheet_has_padded_is_asked_about():
+    named, unnamed = each_reading(as_r(",").replace("\n", ",\n", 1).encode(), target="y")
+    assert (rows(named), labels(named)) == (rows(CLEAN), labels(CLEAN))
+    assert unnamed.columns[-1].name == "column_5"
+
+
+def test_a_title_above_a_table_with_no_header():
+    dataset = read_twice(with_rows("Clients of May,,,", ",,,", *BODY).encode())
+    assert (dataset.n_rows, dataset.plan["header"], dataset.plan["leave_out"]) == (30, False, "1")
+
+
+@pytest.mark.parametrize(
+    ("source", "option"), [(FRAME, "leave_out"), (FRAME, "skip_columns"), (b"[[1]]", "skip_columns")]
+)
+def test_a_layout_option_is_refused_where_it_would_be_ignored(source, option):
+    with pytest.raises(InvalidSpec) as caught:
+        read(source, **{option: 1})
+    assert caught.value.param == option
 
 
 def test_a_quote_after_a_backslash_is_text():
