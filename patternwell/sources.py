@@ -1,4 +1,4 @@
-"""What users hand over as data: a path, a file's bytes, a data frame or a list of rows."""
+"""What users hand over as data: a path, a file's bytes, a data frame, a matrix or a list of rows."""
 
 import io
 import os
@@ -12,7 +12,7 @@ from patternwell.errors import InvalidFile
 if TYPE_CHECKING:
     import polars as pl
 
-#: A path, bytes, a polars or pandas data frame, or rows as in the JSON format.
+#: A path, bytes, a polars or pandas data frame, a NumPy or SciPy matrix, or rows as in the JSON format.
 Source = Any
 #: How NumPy and pandas print a missing value.
 _ABSENT = ("nan", "<NA>", "NaT")

@@ -83,7 +83,7 @@ class Client:
 
     @with_options(ReadSpec, JobOptions)
     def upload(self, source: Source, labels: Source | None = None, **options: Unpack[_UploadJob]) -> Resource:
-        """Make a dataset of a path, a file's bytes, a data frame or a list of rows.
+        """Make a dataset of a path, a file's bytes, a data frame, a matrix or a list of rows.
 
         `labels` has each row's label or response, as a list or as a file with one on each line.
         """

@@ -154,7 +154,7 @@ def _follow(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None
         return read_matrix(opened.matrix, report)
     if opened.rows is not None:
         kind: Kind = "graphs" if any(map(graph_files.is_graph, opened.rows)) else "itemsets"
-        if plan.format == "sequences" or any(map(sequence_files.is_sequence, opened.rows)):
+        if plan.format == "sequences" or sequence_files.has_events(opened.rows):
             kind = "sequences"
         return from_json(JsonRows(opened.rows, opened.targets, opened.values), kind, report)
     match opened.format:

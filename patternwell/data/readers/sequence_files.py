@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -95,8 +96,9 @@ def _without_label(tokens: Tokens, position: str) -> tuple[Tokens, pl.Series]:
     return tokens.without(places), pl.Series("target", tokens.names, pl.String).gather(tokens.codes[places])
 
 
-def is_sequence(row: Any) -> bool:
-    return isinstance(row, list) and any(isinstance(event, list) for event in row)
+def has_events(rows: Sequence[Any]) -> bool:
+    """Whether any JSON row holds a list."""
+    return list in set(map(type, chain.from_iterable(row for row in rows if isinstance(row, list))))
 
 
 def from_event_lists(rows: Sequence[Any], **fields: Any) -> Sequences:
