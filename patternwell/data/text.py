@@ -1,6 +1,7 @@
 """From a file's bytes to its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -68,8 +69,12 @@ def as_utf8(data: bytes, encoding: str | None, report: Report) -> bytes:
 
     With no `encoding`, it must be UTF-8 already.
     """
-    if encoding or not data.isascii():  # ASCII is its own result, and decoding it would copy a large file twice
-        data = _decode(data, encoding or "UTF-8").lstrip("\ufeff").encode(errors="replace")
+    if encoding:
+        data = _decode(data, encoding).encode(errors="replace")
+    elif not data.isascii():
+        _decode(data, "UTF-8")  # only to check it
+    if marks := re.match(rb"(?:%b)+" % codecs.BOM_UTF8, data):
+        data = data[marks.end() :]
     report.note(f"The text was read as {encoding or 'UTF-8'}.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -281,15 +281,14 @@ def is_basket(marked: Row, items: set[str]) -> bool:
     return bool(items.intersection(marked.cells) - {""} or re.match(r"# ?\d{1,3} [a-z]+$", marked.cells[0]))
 
 
-def require_a_separator(rows: list[Row]) -> None:
+def require_a_separator(rows: list[Row], plan: ReadSpec) -> None:
     """Ask about lines of words, which only spaces could separate."""
     if any(len(row.cells) > 1 for row in rows) or 2 * sum(" " in row.cells[0] for row in rows) <= len(rows):
         return
-    readings = [
-        reading("baskets of words", separator="space", format="baskets"),
-        reading("sequences of words", format="sequences"),
-        reading("one item on each line", separator="comma", format="baskets"),
-    ]
+    readings = [reading("baskets of words", separator="space", format="baskets")]
+    if not plan.skip_columns:
+        readings.append(reading("sequences of words", format="sequences"))
+        readings.append(reading("one item on each line", separator="comma", format="baskets"))
     if len(rows) > 3 and len({len(row.cells[0].split()) for row in rows}) == 1:
         readings.append(reading("a table with a header", separator="space", format="table", header=True))
     raise ambiguous("The lines hold words but no separator.", *readings)

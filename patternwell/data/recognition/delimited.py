@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 from patternwell.data.omissions import Omission, as_option, asked_lines, plan_omissions, with_lines_emptied
@@ -53,7 +54,7 @@ def plan_delimited(
             layout = layout._replace(titles=comments + layout.titles)
             return _plan_table(source, layout, plan, report, model_columns)
     if not has_separator:
-        baskets.require_a_separator(rows)
+        baskets.require_a_separator(rows, plan)
     return _plan_lines_of_items(source, rows, comments, plan, report)
 
 
@@ -166,9 +167,10 @@ def _long_rows_error(long: LongRows, source: Delimited, start: int, layout: Layo
         # `leave_out` takes the place of the guesses, so the reading must list those too.
         text, _ = with_lines_emptied(source.text, [line for row in long.rows for line in row.lines])
         grid = read_grid(replace(source, text=text), start, layout.width, {})
-        without, _ = plan_rows(grid, layout, plan, None, Report())
-        lines = as_option([*line_ranges(without.leave_out or "none"), *(row.lines for row in long.rows)])
-        readings.append(reading(f"a table without its {len(long.rows)} long row(s)", leave_out=lines))
+        with suppress(InvalidFile):  # no row may be left
+            without, _ = plan_rows(grid, layout, plan, None, Report())
+            lines = as_option([*line_ranges(without.leave_out or "none"), *(row.lines for row in long.rows)])
+            readings.append(reading(f"a table without its {len(long.rows)} long row(s)", leave_out=lines))
     if not formats.wants_table(plan.but(header=None)):
         detail += " For rows of any length, set `format` to baskets."
         readings.append(reading("baskets of any length", format="baskets"))

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from patternwell.data.tables.delimited import SEPARATORS, Delimited, first_lines
 from patternwell.data.tables.grid import Row
 from patternwell.data.tables.table import match_name
 from patternwell.specs.datasets import MISSING_NUMBER, Quote, ReadSpec
 
+_GLANCE_LINES = 200
 _CELL_START = rb"(?m)(?:^|[,;|\t])[ ]*"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 #: A line with one list in it that no quotes enclose, such as `7,{tea,jam}`.
@@ -27,15 +28,24 @@ def plan_dialect(text: bytes, first_line: int, plan: ReadSpec, known_names: Coll
 
 
 def _quote(start: bytes) -> Quote | None:
-    """None where nothing speaks against double quotes. An apostrophe, as in '90s, closes no cell."""
-    lines = [line for line in start.split(b"\n")[1:-1] if line]
-    if lines and all(map(_BARE_LIST.fullmatch, lines)):
+    """None where there is no choice to make."""
+    lines = [line for line in start.split(b"\n", _GLANCE_LINES)[1:-1] if line]
+    has_brackets = b"{" in start or b"[" in start
+    if has_brackets and lines and all(map(_BARE_LIST.fullmatch, lines)):
         return "brackets"
-    if b"'" not in start or re.search(_CELL_START + b'"', start):
-        return None
+    has_single = b"'" in start and any(bytes([before]) + b"'" in b"\n" + start for before in b"\n ,;|\t")
+    if has_single and _are_single_quotes(start):
+        return "single"
+    return "double" if has_brackets or has_single else None
+
+
+def _are_single_quotes(start: bytes) -> bool:
+    """An apostrophe, as in '90s, closes no cell."""
+    if re.search(_CELL_START + b'"', start):
+        return False
     opened = len(re.findall(_CELL_START + b"'", start))
     closed = len(re.findall(_CELL_START + rb"'(?:[^'\n\\]|''|\\.)*'(?= *(?:[,;|\t]|$)| ['\d-])", start))
-    return "single" if closed and closed >= 0.9 * opened else None
+    return closed > 0 and closed >= 0.9 * opened
 
 
 def _declared_separator(text: bytes) -> str | None:
@@ -50,26 +60,35 @@ def _separator(start: bytes, plan: ReadSpec, known_names: Collection[str]) -> st
         return Delimited.following(plan.but(separator=name), start).start
 
     present = [name for name, separator in SEPARATORS.items() if separator.encode() in start[: 2**16]]
-    if present in ([], ["comma"]):
+    best = _most_regular({name for name in present if name != "space"}, rows_by)
+    lines = [line for line in start[: 2**16].split(b"\n", _GLANCE_LINES)[:-1] if line.strip()]
+    may_be_spaced = "space" in present and not _rules_out_spaces(lines, SEPARATORS[best].encode())
+    return "space" if may_be_spaced and _is_table_of_words(rows_by("space"), start, known_names) else best
+
+
+def _most_regular(names: Collection[str], rows_by: Callable[[str], list[Row]]) -> str:
+    """Of the separators that nearly as many rows have, the most regular. The comma loses a tie: it may be decimal."""
+    candidates = [name for name in SEPARATORS if name in names]
+    if candidates in ([], ["comma"]):
         return "comma"
-    rows = {name: rows_by(name) for name in present if name != "space"}
-    widths = {name: Counter(len(row.cells) for row in rows[name] if len(row.cells) > 1) for name in rows}
-    most = max((counted.total() for counted in widths.values()), default=0)
-    # Of those that nearly as many rows have, the most regular. The comma loses a tie, as it may be decimal.
+    widths = {name: Counter(len(row.cells) for row in rows_by(name) if len(row.cells) > 1) for name in candidates}
+    most = max(counted.total() for counted in widths.values())
     likely = [name for name, counted in widths.items() if counted and counted.total() >= 0.8 * most]
-    best = max(likely, key=lambda name: max(widths[name].values()), default="comma")
-    if "space" in present and not _rules_out_spaces(rows.get(best, []), start):
-        return "space" if _is_table_of_words(rows_by("space"), start, known_names) else best
-    return best
+    return max(likely, key=lambda name: max(widths[name].values()), default="comma")
 
 
-def _rules_out_spaces(rows: list[Row], start: bytes) -> bool:
-    """Whether another separator, which gave these rows, cuts them all, and leaves no cell that is a row of numbers."""
-    if not rows or not all(len(row.cells) > 1 for row in (rows[0], rows[len(rows) // 2], rows[-1])):
+def _rules_out_spaces(lines: list[bytes], separator: bytes) -> bool:
+    """Whether the lines differ much in their numbers of words, or another separator cuts them all into cells."""
+    if not lines or re.match(rb"""("[^"]*"|'[^']*') +["'\d]""", lines[0]):
         return False
-    if re.match(rb'"[^"\n]*" +["\d]', start):
+    last_lines = lines[len(lines) // 2 :]
+    is_quoted = any(b'"' in line or b"'" in line for line in last_lines)
+    if not is_quoted and len({len(line.split()) for line in last_lines}) > 3:
+        return True
+    if not all(separator in line for line in (lines[0], last_lines[0], lines[-1])):
         return False
-    return not all(re.search(r"\d {2,}-?\d", row.cells[0]) for row in rows[1:] or rows)
+    # Numbers may be aligned by spaces, with a tab before the last cell.
+    return not all(re.search(rb"\d {2,}-?\d", line.partition(separator)[0]) for line in lines[1:] or lines)
 
 
 def _is_table_of_words(rows: list[Row], start: bytes, known_names: Collection[str]) -> bool:

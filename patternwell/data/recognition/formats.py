@@ -42,6 +42,8 @@ def text_format(text: bytes, spec: ReadSpec, for_new_rows: bool) -> Format | Non
 
     A format that is asked for may come in several syntaxes: a table as JSON or ARFF, and molecules as SDF.
     """
+    if spec.format in ("table", "baskets") and spec.separator and spec.leave_out:  # a whole plan for separators
+        return None
     format = _by_syntax(text, spec) if spec.format == "auto" else spec.format
     if (for_new_rows or format in TABLE_FORMATS) and is_json(text):
         return "json"

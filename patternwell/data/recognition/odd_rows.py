@@ -1,5 +1,6 @@
 """Rows within a table that are no data: units, the header again, remarks and totals. Each needs evidence."""
 
+import math
 import re
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from patternwell.data.omissions import Omission
 from patternwell.data.recognition.layout import is_comment, is_typed, names_typed_columns, typed_columns
+from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.grid import Grid, Row
-from patternwell.data.tables.numbers import read_numbers
+from patternwell.data.tables.numbers import looks_numeric, read_numbers
 from patternwell.specs.datasets import MISSING_NUMBER
 
 _LAST_ROWS = 12
@@ -147,15 +149,23 @@ def _sums_the_rest(grid: Grid, last: Row, typed: list[int]) -> bool:
     columns = [column for column in typed if is_typed(last.cell(column))]
     if not columns or (len(columns) == 1 and last.filled > 1) or grid.frame.width == 1:
         return False
+    if not all(looks_numeric(last.cell(column)) and not looks_like_date(last.cell(column)) for column in columns):
+        return False
     for column in columns[:_MAX_SUMS]:
         cells = grid.frame.to_series(column)
-        *first, total = _numbers(pl.concat([cells[:-1].head(200), cells.tail(1)]))
-        if np.isnan(total) or (not np.any(np.less(first, 0)) and np.nansum(first) > total + 0.5):
+        start = cells[:-1].head(200).cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+        if not (start < 0).any() and np.nansum(start) > _upper_bound(last.cell(column)):
             return False
-        addends = _numbers(cells[:-1])
-        if np.count_nonzero(np.nan_to_num(addends)) < 3 or not _is_close(total, np.nansum(addends)):
+        numbers = _numbers(cells)
+        addends = np.nan_to_num(numbers[:-1], posinf=0, neginf=0)
+        if np.count_nonzero(addends) < 3 or not _is_close(numbers[-1], addends.sum()):
             return False
     return True
+
+
+def _upper_bound(number: str) -> float:
+    """No less than the number, however it is written. It spares most tables the parsing of a whole column."""
+    return float(number) * 1.001 + 0.5 if re.fullmatch(r"\d+(\.\d{1,2}|\.\d{4,})?", number) else math.inf
 
 
 def _summarises(value: float, numbers: NDArray[np.float64]) -> bool:

@@ -144,7 +144,9 @@ def plain_number_columns(source: Delimited, header: Row | None, body: list[Row])
         if "," in column and _NUMBER_WITH_COMMA.search(column):
             return {}
         heading = headings[position] if position < len(headings) else ""
-        if any(cells) and _PLAIN_NUMBERS.fullmatch(column) and not _PLAIN_NUMBERS.fullmatch(f"{heading or '?'}\n"):
+        # A heading turns into a blank, so it must be no number, and hold no line break that has to be counted.
+        can_be_blanked = "\n" not in heading and not _PLAIN_NUMBERS.fullmatch(f"{heading or '?'}\n")
+        if can_be_blanked and any(cells) and _PLAIN_NUMBERS.fullmatch(column):
             plain[position] = heading
     return plain
 

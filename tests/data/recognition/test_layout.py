@@ -174,6 +174,11 @@ def test_a_short_header_that_a_spreadsheet_has_padded_is_asked_about():
     assert unnamed.columns[-1].name == "column_5"
 
 
+def test_lines_are_counted_through_a_heading_of_two():
+    dataset = read_twice(lines('town,"sold / in May" / Ash,10 / Elm,25 / Ash,40 / Total,75'))
+    assert (dataset.n_rows, dataset.plan["leave_out"]) == (3, "6")
+
+
 def test_a_title_above_a_table_with_no_header():
     dataset = read_twice(with_rows("Clients of May,,,", ",,,", *BODY).encode())
     assert (dataset.n_rows, dataset.plan["header"], dataset.plan["leave_out"]) == (30, False, "1")
