@@ -1,4 +1,4 @@
-"""Reading files beside polars and mlxtend: `python -m benchmarks.ingest tables` or `baskets`."""
+"""Reading files beside peers: `python -m benchmarks.ingest tables`, `baskets` or `structures`."""
 
 import csv
 import tempfile
@@ -69,8 +69,59 @@ def baskets(folder: Path, shared: Path) -> None:
     compare(files, groceries, mlxtend_encode)
 
 
+def pandas_baskets(path: Path) -> object:
+    import pandas as pd
+
+    lines = pd.read_csv(path).query("quantity > 0")
+    return (lines["quantity"] * lines["price"]).groupby([lines["order_id"], lines["product"]]).sum()
+
+
+def pandas_sequences(path: Path) -> object:
+    import pandas as pd
+
+    log = pd.read_csv(path, parse_dates=["timestamp"])
+    return log.sort_values(["case", "timestamp"]).groupby("case")["activity"].agg(list)
+
+
+def rdkit_graphs(path: Path) -> object:
+    from rdkit import Chem, rdBase
+
+    rdBase.DisableLog("rdApp.*")
+    graphs = []
+    for molecule in filter(None, map(Chem.MolFromSmiles, pl.read_csv(path)["smiles"])):
+        atoms = [(atom.GetSymbol(), atom.GetIsAromatic(), atom.GetFormalCharge()) for atom in molecule.GetAtoms()]
+        bonds = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()) for bond in molecule.GetBonds()]
+        graphs.append((atoms, bonds))
+    return graphs
+
+
+def shop_lines(n_lines: int) -> pl.DataFrame:
+    """Five lines to an order, over 4,000 products, with one return in a hundred."""
+    rng = np.random.default_rng(0)
+    products = pl.Series([f"product {k}" for k in range(4000)])
+    columns = {
+        "order_id": np.sort(rng.integers(0, n_lines // 5, n_lines)),
+        "product": products.gather(rng.zipf(1.3, n_lines) % len(products)),
+        "quantity": np.where(rng.random(n_lines) < 0.01, -1, rng.integers(1, 9, n_lines)),
+        "price": rng.integers(1, 999, n_lines) / 100,
+        "timestamp": pl.from_epoch(pl.Series(rng.integers(17 * 10**8, 18 * 10**8, n_lines))).dt.strftime("%F %T"),
+    }
+    return pl.DataFrame(columns)
+
+
+def structures(folder: Path, shared: Path) -> None:
+    for n_lines in (1000, 1_000_000):
+        lines = shop_lines(n_lines)
+        lines.drop("timestamp").write_csv(folder / f"orders{n_lines}.csv")
+        lines.select(case="order_id", activity="product", timestamp="timestamp").write_csv(folder / f"log{n_lines}.csv")
+    compare({"1,000,000 order lines": folder / "orders1000000.csv"}, folder / "orders1000.csv", pandas_baskets)
+    compare({"1,000,000 events": folder / "log1000000.csv"}, folder / "log1000.csv", pandas_sequences)
+    molecules = shared / "data" / "graphs" / "smiles"
+    compare({"Tox21": molecules / "tox21.csv"}, molecules / "FreeSolv_SAMPL.csv", rdkit_graphs)
+
+
 if __name__ == "__main__":
-    parts = {"tables": tables, "baskets": baskets}
+    parts = {"tables": tables, "baskets": baskets, "structures": structures}
     options = arguments(__doc__, parts)
     with tempfile.TemporaryDirectory() as folder:
         parts[options.part](Path(folder), options.shared)

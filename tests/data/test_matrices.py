@@ -87,6 +87,7 @@ MULTILABEL = lines("1,3 1:1 4:0.5 / 3 2:1 /  3:1 4:2")
 def test_several_labels_ask_for_one():
     three, one = each_reading(MULTILABEL)
     assert (labels(three), labels(one)) == (["1", "1", "0"], ["1", "0", "0"])
+    assert labels(read(b"3 4 2\n" + MULTILABEL, target=1)) == labels(one)
     assert len(each_reading(MULTILABEL, target=7)) == 2
     assert rows(encoded(one, MULTILABEL).dataset) == rows(one)
     assert labels(read(lines("1 1:1 / 3 4:2"), like=one)) == ["1", "0"]

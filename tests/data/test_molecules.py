@@ -35,6 +35,7 @@ def test_smiles_are_found_by_their_values(header, line):
 
 def test_letters_that_could_be_atoms_stay_categories():
     assert read(lines("port,state,y / C,CO,1 / S,NC,2 / C,SC,3 / S,IN,4")).kind == "itemsets"
+    assert read(lines("rating,y / CCC,1 / BBB,0 / BB,1 / B,1 / CC,0 / BBB,0")).kind == "itemsets"
     assert read(lines("frowns,smiles / 1,2.5 / 3,4.5")).kind == "itemsets"
 
 

@@ -152,6 +152,7 @@ def test_na_is_a_key_among_letters_and_missing_among_numbers():
         ("2024/03/01 10:00:00.250", "2024/03/01 10:00:00.1", "2024/03/01 10:00:00.25"),
         ("3/13/2024 1:05 PM", "3/13/2024 12:30 AM", "3/13/2024 1:05 PM"),
         ("01.04.2024 08:00", "13.03.2024 09:00", "01.04.2024 08:00"),
+        ("02-01-2011:09.02", "30-12-2010:11.02", "02-01-2011:09.02"),
         ("01.04.2024", "13.03.2024", "01.04.2024"),
         ("1 Feb 2024", "13 Jan 2024", "01 Feb 2024"),
         ("10:00:00", "9:30:00", "10:00:00"),
@@ -198,6 +199,17 @@ def test_a_log_asks_what_its_columns_leave_open():
     sensors = lines("user,activity,timestamp,x,y / 1,walk,1,0.5,0.1 / 1,sit,2,0.2,0.3 / 2,sit,1,0.3,0.2")
     assert [dataset.kind for dataset in each_reading(sensors)] == ["sequences", "itemsets"]
     assert read(sensors, target="activity").format == "table"
+
+
+@pytest.mark.parametrize("times", [("soon", "later"), ("2024-01-01 10:00", "2024-13-45 10:00")])
+def test_times_that_cannot_be_read_are_an_error(times):
+    with pytest.raises(InvalidFile, match="no readable time in 'time'"):
+        read(lines("case,activity,time / 1,pay,{} / 1,open,{}".format(*times)))
+
+
+def test_a_shops_export_asks_for_its_key():
+    content = lines("Name,Lineitem quantity,Lineitem name,Lineitem price / #1,1,tea,2 / #1,2,jam,3 / #2,1,tea,2")
+    assert values(each_reading(content)[0]) == [{"tea": 2, "jam": 6}, {"tea": 2}]
 
 
 def test_lines_with_no_time_are_listed():

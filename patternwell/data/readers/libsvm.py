@@ -36,11 +36,17 @@ def read_new_libsvm(text: bytes, columns: Sequence[Column]) -> Dataset:
     return _encoded(pairs, _entries(pairs), columns)
 
 
+def without_counts(text: bytes) -> bytes:
+    """Files with many labels may start with their numbers of rows, features and labels."""
+    counts = re.match(rb"\d+ \d+ \d+ *(?=\n.*:)", text)
+    return text[counts.end() :] if counts else text
+
+
 def _lines(text: bytes) -> tuple[pl.Series, Tokens]:
     """Each line's label, or null if it starts with a pair; and the pairs."""
     if b"#" in text or b"qid:" in text:
         text = re.sub(rb"#.*|qid:\S+", b"", text)
-    tokens = tokenize(text).without_lines()
+    tokens = tokenize(without_counts(text)).without_lines()
     firsts = pl.Series("target", tokens.names, pl.String).gather(tokens.firsts)
     is_pair = firsts.str.contains(":", literal=True)
     has_label = ~is_pair.to_numpy()

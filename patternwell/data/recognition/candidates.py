@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.numbers import looks_numeric
 from patternwell.data.tables.table import Table, as_text
+from patternwell.data.tables.times import looks_like_time
 from patternwell.specs.datasets import MISSING_NUMBER, ReadSpec
 
 # Each pattern is matched against a name's letters and digits, in lower case.
@@ -20,10 +20,10 @@ ORDER = f"{ORDER_WORD}{NUMBER}?"
 NUMBERED_ORDER = f"({ORDER_WORD}|ticket|sale|purchase|check){NUMBER}"
 PERSON = f"(customer|member|user|client|patient|visitor|shopper|household|student|account){NUMBER}?"
 CASE = f"(case|trace|sequence){NUMBER}?|caseconceptname"
-ITEM = "(items?|products?|article|sku|stockcode|description)(name|description|desc|title|id|code|no|number)?"
+ITEM = "(line)?(items?|products?|article|sku|stockcode|description)(name|description|desc|title|id|code|no|number)?"
 ACTIVITY = "(activity|event|action|task)(name|type|label|code|id)?|conceptname"
-QUANTITY = "(item|order)?(quantity|qty|units)(ordered|sold)?"
-PRICE = "(unit|item|product|sales?|selling)?price(each|perunit|peritem)?"
+QUANTITY = "(item|lineitem|order)?(quantity|qty|units)(ordered|sold)?"
+PRICE = "(unit|item|lineitem|product|sales?|selling)?price(each|perunit|peritem)?"
 TIME = "(event|time)?(timestamp|datetime|time|date)|ts"
 STEP = "(event)?(step|position|order|index|seq|sequence|rank)(no|nr|num|number)?"
 _NO_PART_OF_A_NAME = re.compile(r"\(.*\)|[^\w#]|_")
@@ -83,7 +83,7 @@ class Candidates:
 
     def holds_times(self, name: str) -> bool:
         texts = self.glance(name)[:20]
-        return self.table.cells(name).dtype.is_temporal() or 2 * sum(map(looks_like_date, texts)) > len(texts)
+        return self.table.cells(name).dtype.is_temporal() or 2 * sum(map(looks_like_time, texts)) > len(texts)
 
     def holds_names(self, name: str) -> bool:
         """Words or codes that recur, as against flags, measurements, times and identifiers of lines."""

@@ -14,8 +14,8 @@ from patternwell.specs.datasets import ReadSpec
 _GLANCE = 40
 _ATOM = r"(?:Cl|Br|[BCNOPSFIbcnops*]|\[\d*[A-Za-z*][^\[\]\s]*\])"
 _SMILES = re.compile(rf"{_ATOM}(?:{_ATOM}|[-=#$:/\\.()%\d~<>])*")
-#: A bond, a branch, a ring or a chain: what the grades, initials and country codes that pass for SMILES lack.
-_STRUCTURE = re.compile(r"[=#(]|[A-Za-z\]](\d).*[A-Za-z].*\1|\[.*[-+@]|CCC")
+#: A bond, a branch, a ring or a chain: what the credit ratings, initials and country codes that pass for SMILES lack.
+_STRUCTURE = re.compile(r"[=#(]|[A-Za-z\]](\d).*[A-Za-z].*\1|\[.*[-+@]|CC[NO]|[NO]CC|CCCC")
 
 
 def smiles_names(names: Iterable[str]) -> list[str]:

@@ -103,6 +103,11 @@ def _recognised(columns: Candidates, plan: ReadSpec) -> ReadSpec:
         return _as_log(columns, plan, cases[0], activities[0])
     if items and not columns.named(ORDER) and (people := columns.keys(PERSON)):
         return _as_purchases(columns, plan, people[0], _readable(items)[0])
+    if items and columns.named("lineitemname"):  # as shops export orders, which they key by any name
+        keys = [name for name in columns.free if name not in items and not columns.is_unique([name])][:3]
+        choices = [reading(f"an order for each {name!r}", group_by=[name]) for name in keys]
+        if choices:
+            raise ambiguous("The lines are items of orders, and no column is called an order.", *choices, _AS_TABLE)
     if numbered := columns.keys(NUMBERED_ORDER):
         return _as_unnamed_items(columns, plan, numbered[0])
     return plan
@@ -128,14 +133,13 @@ def _as_log(columns: Candidates, plan: ReadSpec, case: str, activity: str) -> Re
     """Sensor readings and panels also have a person, an activity and a time, but among many measurements."""
     times = _times(columns, plan)
     others = [name for name in columns.free if name not in (case, activity, *times)]
-    if named([case], CASE) and (times or len(others) <= 2):
-        return plan.but(format="events")
-    if not times:
+    is_case = bool(named([case], CASE))
+    if not times and not is_case:
         return plan
-    if sum(map(columns.holds_numbers, others)) <= 1:
+    if (times and is_case) or sum(map(columns.holds_numbers, others)) <= 1:
         return plan.but(format="events")
     log = reading(f"a sequence for each {case!r}", format="events", group_by=[case], item_column=activity)
-    raise ambiguous(f"Lines share a {case!r}, and each has a time and an {activity!r}.", log, _AS_TABLE)
+    raise ambiguous(f"Lines share a {case!r}, and {activity!r} names what happened.", log, _AS_TABLE)
 
 
 def _as_purchases(columns: Candidates, plan: ReadSpec, person: str, item: str) -> ReadSpec:
@@ -220,7 +224,9 @@ def _times(columns: Candidates, plan: ReadSpec) -> list[str]:
     times = [name for name in names if columns.holds_times(name)]
     if not times:
         counters = named(names, f"{TIME}|timestamp(ms|ns|us|s)") or named(names, STEP)
-        return [name for name in counters if columns.holds_numbers(name)][:1]
+        counters = [name for name in counters if columns.holds_numbers(name)]
+        # Times that cannot be read end in an error, where the order of the file might be wrong.
+        return (counters or [name for name in named(names, TIME) if columns.glance(name)])[:1]
     clocks = [name for name in times if all(re.match(r"\d\d?:", text) for text in columns.glance(name)[:20])]
     dated = [name for name in times if name not in clocks] or clocks
     # An attribute of the case, such as a date of birth, puts nothing in order.

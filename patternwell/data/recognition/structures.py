@@ -2,6 +2,7 @@
 
 import re
 
+from patternwell.data.readers.libsvm import without_counts
 from patternwell.data.readers.spmf import has_sections
 
 _ITEMS = rb"\d+(?: +\d+)*"
@@ -33,7 +34,7 @@ def is_spmf_itemsets(text: bytes) -> bool:
 def is_multilabel_libsvm(text: bytes) -> bool:
     if b"," not in text[: 2**16] or b":" not in text[: 2**16]:
         return False
-    lines = _first_lines(text)
+    lines = _first_lines(without_counts(text[: 2**16]))
     has_several = any(re.match(rb"[^\s:]+,[^\s:]+\s+\d+:[\d.e+-]+\s+\d+:", line) for line in lines)
     is_plain = all(re.fullmatch(rb"[\d,]*(\s+\d+:\d)*", line) for line in lines) and any(b":" in line for line in lines)
     return (has_several or is_plain) and all(map(_WITH_LABELS.fullmatch, lines))

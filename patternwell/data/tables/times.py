@@ -1,5 +1,6 @@
 """A column that puts lines in order: dates, times of day, both, or numbers."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -7,19 +8,25 @@ import polars as pl
 
 from patternwell.data.tables import dates
 from patternwell.data.tables.amounts import read_amounts
-from patternwell.data.tables.encoding import coded
+from patternwell.data.tables.encoding import Coded, coded
 from patternwell.data.tables.groups import key_cells
 from patternwell.data.tables.markers import markers_of
+from patternwell.data.tables.numbers import looks_numeric
 from patternwell.data.tables.table import Table
 from patternwell.data.tables.values import choose_date_format
-from patternwell.errors import InvalidSpec
+from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec
 from patternwell.specs.datasets import ReadSpec
 
 DateOrder = Literal["dmy", "mdy"]
 _CLOCK = (
-    r"(?:^|T|,? +)(?<hour>\d\d?)(?::|\.)(?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?"
-    r"\s*(?<half>[AaPp][Mm])?\s*(?:Z|UTC|GMT)?(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
+    r"(?:^|T|:|,? +)(?P<hour>\d\d?)(?::|\.)(?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"\s*(?P<half>[AaPp][Mm])?\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
+
+
+def looks_like_time(text: str) -> bool:
+    """A date, a time of day, or both."""
+    return dates.looks_like_date(text) or dates.looks_like_date(re.sub(_CLOCK, "", text))
 
 
 def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, DateOrder | None]:
@@ -31,7 +38,7 @@ def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, Date
         raise InvalidSpec(f"The column {name!r} holds neither times nor numbers.", param="order_by")
     cells = cells.set(cells.is_in(markers_of(table, name, plan, numeric=True)).fill_null(False), None)
     start = cells.drop_nulls().head(20)
-    if not any(map(dates.looks_like_date, start)):
+    if 2 * sum(looks_numeric(text) and not dates.looks_like_date(text) for text in start) >= len(start):
         whole = cells.cast(pl.Int64, strict=False)  # a float cannot tell nanoseconds apart
         if whole.count() == cells.count():
             return whole, None
@@ -54,12 +61,23 @@ def _written_times(table: Table, cells: pl.Series, plan: ReadSpec) -> tuple[pl.S
     if days.present:
         if (undated := days.absent & cells.is_not_null().to_numpy()).any():
             raise table.fault(int(undated.argmax()), f"has a time but no date in {cells.name!r}.")
-        format = choose_date_format(table, cells.name, days, plan)
+        format = _date_format(table, cells.name, days, plan)
         order = "dmy" if format in dates.DAY_FIRST else "mdy" if format in dates.MONTH_FIRST else None
         distinct = dates.read_dates(pl.Series(days.values, dtype=pl.String), format)["day"]
         day_numbers = np.append(distinct.cast(pl.Int64).fill_null(0).to_numpy(), 0)[days.codes]
     times = pl.Series(cells.name, day_numbers * 86_400_000_000) + clocks.select(_microseconds()).to_series()
     return times.set(cells.is_null(), None), order
+
+
+def _date_format(table: Table, name: str, days: Coded, plan: ReadSpec) -> str:
+    try:
+        return choose_date_format(table, name, days, plan)
+    except AmbiguousFile:
+        raise
+    except InvalidFile as error:  # its advice is for a table's features
+        where = f"Line {error.line}" if error.line else "A row"
+        advice = "Write times as 2024-03-01 10:05:00+01:00, or as numbers."
+        raise InvalidFile(f"{where} has no readable time in {name!r}. {advice}", line=error.line) from None
 
 
 def _microseconds() -> pl.Expr:
