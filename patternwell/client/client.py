@@ -87,7 +87,7 @@ class Client:
 
         `labels` has each row's label or response, as a list or as a file with one on each line.
         """
-        fields = dict(options)
+        fields: JsonObject = dict(options)
         if is_path(source):
             fields.setdefault("name", Path(source).name[:_MAX_NAME_LENGTH])
         # Parsing turns shorthands, such as a dict of types, into the lists of text that a query can carry.

@@ -156,7 +156,7 @@ class Collection:
     @cached_property
     def gains(self) -> np.ndarray:
         """Each pattern's own information gain, in bits."""
-        return gains_of_covers(self.covers, self.dataset.classes)
+        return gains_of_covers(self.covers, self.dataset)
 
     @cached_property
     def codes(self) -> CodeTable:

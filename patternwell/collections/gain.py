@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from patternwell.bits import signed
+from patternwell.data.dataset import Dataset
 from patternwell.jit import borrowing, inlined, kernel
 from patternwell.patterns.covers import Covers, distance_to_nearest, supports_by_class
 
@@ -15,9 +16,9 @@ from patternwell.patterns.covers import Covers, distance_to_nearest, supports_by
 _ROUNDING_ERROR = 1e-13
 
 
-def gains_of_covers(covers: Covers, classes: np.ndarray) -> np.ndarray:
-    """Each cover's information gain, in bits. `classes` has each row's class."""
-    return gains_of_supports(supports_by_class(covers, classes), np.bincount(classes))
+def gains_of_covers(covers: Covers, dataset: Dataset) -> np.ndarray:
+    """Each cover's information gain, in bits, among the rows that have a class."""
+    return gains_of_supports(supports_by_class(covers, dataset.classes), dataset.class_sizes)
 
 
 @kernel

@@ -15,11 +15,11 @@ def with_rates(table: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
     """Add `class_rates` and `information_gain` to a table of measures, if the dataset has classes."""
     if not has_classes(dataset.info):
         return table
-    supports = table["support"].to_numpy()
     class_supports = table["class_support"].struct.unnest()
+    supports = class_supports.sum_horizontal().to_numpy()  # among the rows that have a class
     rates = [_wilson_interval(column.to_numpy(), supports).to_struct(column.name) for column in class_supports]
     counts = class_supports.to_numpy(order="c", writable=True)
-    gains = gains_of_supports(counts, np.bincount(dataset.classes))
+    gains = gains_of_supports(counts, dataset.class_sizes)
     return table.with_columns(pl.DataFrame(rates).to_struct("class_rates"), pl.Series("information_gain", gains))
 
 

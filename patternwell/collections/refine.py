@@ -102,7 +102,7 @@ def _climbing_orders(patterns: Patterns, aim: RefinementAim) -> tuple[np.ndarray
     """
     dataset = patterns.dataset
     by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
-    gains = gains_of_supports(by_class, np.bincount(dataset.classes))
+    gains = gains_of_supports(by_class, dataset.class_sizes)
     n_for_gain = {"information_gain": len(patterns), "both": math.ceil(len(patterns) / 2), "compression": 0}[aim]
     for_gain = np.argsort(-gains, kind="stable")[:n_for_gain]
     areas = by_class.sum(axis=1) * np.diff(patterns.indptr)
@@ -114,16 +114,15 @@ def _new_objective(dataset: Dataset, n_patterns: int, *, is_compression: bool) -
     index = index_of(dataset)
     n_words = index.bitsets.shape[1]
     require_room(n_patterns, n_words)
-    class_sizes = np.bincount(dataset.classes)
     return _Objective(
         is_compression=is_compression,
         row_index=index._replace(bitsets=index.bitsets.copy()) if is_compression else index,
-        class_sizes=class_sizes,
+        class_sizes=dataset.class_sizes,
         item_costs=np.log2(len(dataset.indices) / dataset.supports),
         finished=Covers(np.empty((n_patterns, n_words), np.uint64), np.zeros(n_patterns, np.int64)),
         progress=new_record(_PROGRESS),
         scratch_rows=np.empty(n_words, np.uint64),
-        scratch_class_supports=np.empty_like(class_sizes),
+        scratch_class_supports=np.empty(len(index.class_words) - 1, np.int64),
     )
 
 

@@ -140,6 +140,13 @@ class Dataset:
             return np.where(codes < 0, len(self.target.levels), codes) if self.target.info.n_missing else codes
         return np.zeros(self.n_rows, np.int32)
 
+    @cached_property
+    def class_sizes(self) -> NDArray[np.int64]:
+        """The rows of each class, without those whose target is missing."""
+        if self.target and self.target.info.classes:
+            return np.array(list(self.target.info.classes.values()))
+        return np.array([self.n_rows])
+
     def number(self, item: str, param: str) -> int:
         """The number of an item that the request's field `param` names."""
         item = clean(item)

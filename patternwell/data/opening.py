@@ -15,13 +15,14 @@ from patternwell.data.readers.json_rows import parse_rows
 from patternwell.data.readers.matrices import Matrix, checked, is_matrix_file, is_npz, load_matrix, matrix_table
 from patternwell.data.readers.molecules import smi_table
 from patternwell.data.readers.tu import is_tu
-from patternwell.data.readers.typed_tables import workbook_text
+from patternwell.data.readers.workbooks import read_sheet
 from patternwell.data.recognition.delimited import plan_delimited
 from patternwell.data.recognition.encoding import plan_encoding
 from patternwell.data.recognition.formats import TABLE_FORMATS, text_format
 from patternwell.data.recognition.matrices import plan_matrix
 from patternwell.data.recognition.molecules import plan_smi
 from patternwell.data.recognition.sequences import plan_sequences
+from patternwell.data.recognition.sheets import plan_sheet
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited
 from patternwell.data.tables.table import Table, from_records
@@ -66,6 +67,7 @@ def open_file(
     if is_matrix_file(data):
         return _matrix(load_matrix(data), spec, model_columns)
     is_workbook = data.startswith(_OLD_WORKBOOK)
+    members: dict[str, bytes] = {}
     if data.startswith(b"PK\x03\x04"):
         members = zip_members(data, max_bytes)
         if is_npz(members):
@@ -83,8 +85,8 @@ def open_file(
         _refuse(spec, _LAYOUT_OPTIONS, "a Parquet file")
         return _typed(parquet_table(data, report, max_bytes), spec)
     if is_workbook:
-        text = without_asked_lines(workbook_text(data, spec, report), spec, report)
-        return _delimited(text, spec.but(separator=","), report, model_columns)
+        plan, table = plan_sheet(read_sheet(data, members, spec.sheet, max_bytes), spec, report, model_columns)
+        return Opened("table", table=table, plan=plan)
 
     spec = plan_encoding(data, spec)
     opened = _open_text(as_utf8(data, spec.encoding, report), spec, max_bytes, report, model_columns)

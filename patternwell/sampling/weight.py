@@ -59,11 +59,14 @@ def item_weights(dataset: Dataset, prior: Prior) -> np.ndarray:
 
 def factors_of(dataset: Dataset, part: Part) -> Factors:
     labels = list(dataset.target.info.classes or [""]) if dataset.target else [""]
-    portions = [[True] * len(labels)]
+    has_unlabelled = dataset.classes.max(initial=0) == len(labels)
+    portions = [[True] * (len(labels) + int(has_unlabelled))]
     positives: list[int] = []
     negatives: list[int] = []
     for factor in part.product.factors:
         counted = [factor.counts(label) for label in labels]
+        if has_unlabelled:  # such a row is neither in a class nor outside it
+            counted.append(factor.label is None)
         if counted not in portions:
             portions.append(counted)
         side = negatives if factor.negate else positives

@@ -6,6 +6,8 @@ import orjson
 from patternwell.data import archive
 from patternwell.data.dataset import Dataset
 from patternwell.data.reading import read
+from patternwell.data.tables.raw import is_table, with_raw_values_of
+from patternwell.errors import InvalidFile, InvalidSpec, TooLarge
 from patternwell.patterns.measures import measure
 from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import ReadSpec, unlike_columns
@@ -58,6 +60,19 @@ def encoded_like(context: Context, id: str, like: Dataset) -> Dataset:
     return _read(context, record.this_run, ReadSpec.from_stored(record.spec), like)
 
 
+def with_raw_numbers(context: Context, id: str) -> Dataset:
+    """A stored dataset, for a fit. A table of format 2 was stored without its numbers, which its upload still has."""
+    dataset = context.cache.dataset(id)
+    if dataset.raw is not None or not is_table(dataset):
+        return dataset
+    record = context.jobs.succeeded(DATASETS.name, id)
+    try:
+        again = _read(context, record.this_run, ReadSpec.from_stored(record.spec), like=dataset)
+    except (InvalidFile, InvalidSpec, TooLarge):  # today's reader may refuse what was misread then
+        again = None
+    return context.cache.replace_dataset(id, with_raw_values_of(dataset, again))
+
+
 def _read(context: Context, run: Run, spec: ReadSpec, like: Dataset | None = None) -> Dataset:
     """Read the upload that came with a dataset's run."""
     labels_key = f"{run.folder}/labels"
@@ -73,6 +88,8 @@ def _target_of(dataset: Dataset, row: int) -> float | str | None:
     if not target:
         return None
     code = target.codes[row]
+    if code < 0:
+        return None
     if target.numeric and not target.info.classes:
         return float(target.levels[code])
     return target.labels[code]

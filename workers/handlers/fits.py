@@ -13,6 +13,7 @@ from patternwell.store import fit_files
 from patternwell.store.kinds import FITS, FitJob
 from workers.calls import Predict, TraceCoefficients
 from workers.handlers.context import Context
+from workers.handlers.datasets import with_raw_numbers
 from workers.handlers.folds import delegate_folds
 from workers.handlers.registry import answers, runs
 
@@ -20,7 +21,7 @@ from workers.handlers.registry import answers, runs
 @runs(FITS)
 def fit_path(context: Context, job: FitJob) -> JsonObject:
     max_bytes = context.settings.job_memory_mb * 2**20 // 3
-    fit = Fit(context.cache.dataset(job.dataset), FitSpec.taken_from(job), max_bytes)
+    fit = Fit(with_raw_numbers(context, job.dataset), FitSpec.taken_from(job), max_bytes)
     delegate_folds(context, fit, job, max_bytes)
     (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
     with (

@@ -14,6 +14,7 @@ from patternwell.specs.fits import FitSpec
 from patternwell.store.kinds import FitJob
 from workers.calls import ValidateFolds
 from workers.handlers.context import Context
+from workers.handlers.datasets import with_raw_numbers
 from workers.handlers.registry import answers
 
 #: A helper starts from the first λ, so one that comes later than this would only be waited for.
@@ -35,7 +36,7 @@ def delegate_folds(context: Context, fit: Fit, job: FitJob, max_bytes: int) -> N
 @answers(ValidateFolds)
 def validate_folds(context: Context, call: ValidateFolds) -> None:
     """Help with another worker's fit. All the given folds advance together, one λ at a time."""
-    folds = folds_of(context.cache.dataset(call.job.dataset), FitSpec.taken_from(call.job), call.max_bytes)
+    folds = folds_of(with_raw_numbers(context, call.job.dataset), FitSpec.taken_from(call.job), call.max_bytes)
     tallies_by_fold = [folds[fold].tallies(call.lambdas) for fold in call.folds]
     for k, tallies in enumerate(zip(*tallies_by_fold, strict=True)):
         for fold, tally in zip(call.folds, tallies, strict=True):

@@ -45,6 +45,10 @@ class RunnerCache:
         self._datasets.move_to_end(id)
         return self._datasets[id]
 
+    def replace_dataset(self, id: str, dataset: Dataset) -> Dataset:
+        self._datasets[id] = dataset
+        return dataset
+
     def sampler(self, dataset_id: str, spec: DistributionSpec) -> Sampler:
         dataset = self.dataset(dataset_id)
         spec = DistributionSpec.taken_from(spec)  # one sampler serves every seed and size

@@ -23,7 +23,7 @@ _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 class _PandasRecord(NamedTuple):
     """What pandas notes in a Parquet file."""
 
-    index: Collection[str] = ()
+    index_columns: Collection[str] = ()
     categoricals: Collection[str] = ()
     is_crosstab: bool = False
 
@@ -37,7 +37,7 @@ def parquet_table(data: bytes, report: Report, max_bytes: int) -> Table:
         with _any_time_zone():
             record = _pandas_record(pl.read_parquet_metadata(data).get("pandas"))
             schema = pl.read_parquet_schema(data)
-            names = [name for name in schema if name not in record.index]
+            names = [name for name in schema if name not in record.index_columns]
             if too_long := [name for name in names if _is_too_long(schema[name])]:
                 listed = ", ".join(map(repr, too_long))
                 report.note(f"Left out because their decimals may have over {_MAX_DECIMAL_DIGITS} digits: {listed}.")
@@ -46,9 +46,8 @@ def parquet_table(data: bytes, report: Report, max_bytes: int) -> Table:
             check_size(n_rows if names else 0, n_columns=len(names))
             n_booleans = sum(schema[name] == pl.Boolean for name in names)
             check_cells(n_rows, len(names) - n_booleans + n_booleans // 8, max_bytes)
-            frame = pl.read_parquet(
-                data, columns=None if len(names) == len(schema) else list(map(schema.names().index, names))
-            )
+            wanted = set(names)
+            frame = pl.read_parquet(data, columns=[at for at, name in enumerate(schema) if name in wanted])
             return _table(frame, record, report)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InvalidFile(f"The Parquet file cannot be read: {error}") from None
@@ -74,7 +73,7 @@ def _pandas_record(text: str | None) -> _PandasRecord:
     try:
         record = orjson.loads(text or "{}")
         return _PandasRecord(
-            index={name for name in record.get("index_columns", ()) if isinstance(name, str)},
+            index_columns={name for name in record.get("index_columns", ()) if isinstance(name, str)},
             categoricals={
                 column["field_name"] for column in record.get("columns", ()) if column["pandas_type"] == "categorical"
             },

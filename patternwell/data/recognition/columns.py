@@ -23,6 +23,8 @@ from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
 _GLANCE = 300
 #: A column is one of dates if this share of its texts look so.
 _DATE_SHARE = 0.8
+#: Fewer declared values than these are categories, even if each occurs only once.
+_MIN_NOMINAL_IDENTIFIERS = 20
 #: What people write where they have no number or date.
 _PLACEHOLDER = re.compile(
     r"(?i)[(\[<]?(tb[dac]|unk(nown)?|undefined|missing|withheld|pending|none|null|nil|nan|blank|empty|refused"
@@ -215,7 +217,8 @@ class _Guesser:
         if sample and sum(map(dates.looks_like_date, sample)) >= _DATE_SHARE * len(sample):
             return _Guess("date", markers=self._placeholders(self._parsed.texts(name, numeric=True).present))
         n_filled = self._table.frame.height - texts.n_absent
-        if n_filled > 2 and len(present) >= identifiers.UNIQUE_SHARE * n_filled:
+        fewest = _MIN_NOMINAL_IDENTIFIERS if isinstance(cells.dtype, pl.Enum) else 3
+        if n_filled >= fewest and len(present) >= identifiers.UNIQUE_SHARE * n_filled:
             return _Guess("identifier")
         return _Guess("category", _are_truths(present))
 

@@ -68,6 +68,19 @@ def known_names(plan: ReadSpec, model_columns: Collection[str] | None) -> list[s
     return [name for name in asked if name]
 
 
+def with_known_header(layout: Layout, plan: ReadSpec, model_columns: Collection[str] | None) -> Layout:
+    """Names that are expected show a header better than the types of the cells do."""
+    first = layout.rows[0]
+    if model_columns and plan.header is None:
+        cells = without_comment_mark(first).cells
+        layout = layout._replace(header=any(match_name(name, cells) for name in model_columns))
+    elif plan.header is None and plan.format == "smiles":
+        layout = layout._replace(header=has_header(first.cells))
+    elif layout.header is None and names_lines(first.cells):
+        layout = layout._replace(header=True)
+    return layout
+
+
 def plan_rows(
     grid: Grid, layout: Layout, plan: ReadSpec, decimal: DecimalMark | None, report: Report
 ) -> tuple[ReadSpec, Table]:
@@ -133,13 +146,7 @@ def _plan_table(
     source: Delimited, layout: Layout, plan: ReadSpec, report: Report, model_columns: Collection[str] | None
 ) -> tuple[ReadSpec, Table]:
     first = layout.rows[0]
-    if model_columns and plan.header is None:
-        cells = without_comment_mark(first).cells
-        layout = layout._replace(header=any(match_name(name, cells) for name in model_columns))
-    elif plan.header is None and plan.format == "smiles":
-        layout = layout._replace(header=has_header(first.cells))
-    elif layout.header is None and names_lines(first.cells):
-        layout = layout._replace(header=True)
+    layout = with_known_header(layout, plan, model_columns)
     plan = plan_header(layout, plan)
 
     header, body = (first, layout.rows[1:]) if plan.header else (None, layout.rows)

@@ -150,13 +150,19 @@ def _numbers_columns(first: Row, body: list[Row], typed: list[int]) -> bool:
     names = [first.cell(column) for column in columns]
     if len(names) < 3 or len(set(names)) < len(names) or not all(name.isdecimal() and len(name) < 30 for name in names):
         return False
-    below = [[row.cell(column).removesuffix(".0").lower() for row in body] for column in columns]
+    below = [[_as_count(row.cell(column)) for row in body] for column in columns]
     cells = Counter(cell for column in below for cell in column)
+    are_positions = [int(name) for name in names] == [column - columns[0] for column in columns]
     if not all(cell.isdecimal() and len(cell) < 30 for cell in cells.keys() - {""}):
-        return [int(name) for name in names] == [column - columns[0] for column in columns]
+        return are_positions
+    if len(body) < 4 or 4 * cells["0"] < cells.total():
+        return False
     n_beyond = sum(int(name) > max(int(cell or 0) for cell in own) for name, own in zip(names, below, strict=True))
-    are_counts = len(body) >= 4 and 4 * cells["0"] >= cells.total()
-    return are_counts and n_beyond >= (1 if cells.keys() <= {"0", "1"} else len(names) / 2)
+    return are_positions or n_beyond >= (1 if cells.keys() <= {"0", "1"} else len(names) / 2)
+
+
+def _as_count(cell: str) -> str:
+    return {"true": "1", "false": "0"}.get(cell.lower(), cell.removesuffix(".0"))
 
 
 def _is_absent(cell: str) -> bool:

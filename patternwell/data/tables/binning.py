@@ -41,8 +41,8 @@ def _runs_of(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def quantile_cuts(values: np.ndarray, counts: np.ndarray, bins: int) -> list[float]:
     """For distinct values, ascending. One that fills a bin by itself gets its own, and the others share the rest."""
-    values = np.require(values, np.float64, "CW")
-    counts = np.require(counts, np.int64, "CW")
+    values = np.require(values, np.float64, ["C", "W"])
+    counts = np.require(counts, np.int64, ["C", "W"])
     try:
         cuts = _cuts(values, counts, bins)
     except OverflowError:  # a cut needs more digits than compiled code rounds exactly
@@ -185,7 +185,7 @@ def binned(
     places = _places(numbers, np.array(cuts, float))
     if not thresholds:
         return [condition(column, part, min=low, max=high) for low, high in pairwise([None, *cuts, None])], [places]
-    conditions = []
+    conditions: list[JsonObject] = []
     layers = []
     for k, cut in enumerate(cuts):
         below = len(conditions)

@@ -18,11 +18,12 @@ from patternwell.specs.datasets import ReadSpec
 class Row:
     """A row as text, for a first look at a file. A cell with a line break makes it span several lines."""
 
-    __slots__ = ("cells", "filled", "line", "n_lines")
+    __slots__ = ("cells", "filled", "line", "n_lines", "written")
 
     def __init__(self, line: int, cells: list[str], n_lines: int = 1) -> None:
         self.line = line
         self.cells = cells
+        self.written = cells  # before any were stripped
         self.n_lines = n_lines
         self.filled = len(cells) - cells.count("")
 
@@ -41,7 +42,9 @@ class Row:
         return Row(self.line, cells, self.n_lines)
 
     def stripped(self) -> "Row":
-        return self.with_cells(list(map(str.strip, self.cells)))
+        row = self.with_cells(list(map(str.strip, self.cells)))
+        row.written = self.written
+        return row
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ def table_of(grid: Grid, header: Row | None, plan: ReadSpec, decimal: DecimalMar
     """`grid` holds the rows of data alone, and `header` has a cell for each of its columns."""
     skipped = plan.skip_columns or 0
     frame = grid.frame[:, skipped:] if skipped else grid.frame.clone()
-    headings = [header.cell(position) if header else "" for position in range(skipped, grid.frame.width)]
+    written = header.written if header else []
+    headings = [written[position] if position < len(written) else "" for position in range(skipped, grid.frame.width)]
     frame.columns = distinct_names(headings, report)
     return Table(
         frame,

@@ -36,7 +36,7 @@ def raw_columns(dataset: Dataset) -> list[NumberColumn | CategoryColumn]:
     """
     if not is_table(dataset):
         return []
-    raw = dataset.raw or RawValues((), np.empty((0, dataset.n_rows)), {})
+    raw = dataset.raw or _no_values(dataset)
     lines = {subject: line for line, subject in enumerate(raw.subjects)}
     items = _ItemsBySubject(dataset)
     found: list[NumberColumn | CategoryColumn] = []
@@ -80,6 +80,24 @@ def with_covariates(dataset: _AnyDataset, table: Dataset) -> _AnyDataset:
             levels[line] = column.levels
     subjects = tuple(Subject(column.name, column.part) for column in columns)
     return replace(dataset, columns=table.columns, raw=RawValues(subjects, values, levels))
+
+
+def with_raw_values_of(dataset: Dataset, again: Dataset | None) -> Dataset:
+    """A table that has no raw values, with those of a second reading of its file, if that gives the very same rows.
+
+    Otherwise its bins stand for its numbers.
+    """
+    is_same = (
+        again is not None
+        and again.items == dataset.items
+        and np.array_equal(again.indptr, dataset.indptr)
+        and np.array_equal(again.indices, dataset.indices)
+    )
+    return replace(dataset, raw=again.raw if again and is_same else _no_values(dataset))
+
+
+def _no_values(dataset: Dataset) -> RawValues:
+    return RawValues((), np.empty((0, dataset.n_rows)), {})
 
 
 class _ItemsBySubject:
