@@ -209,13 +209,14 @@ def _summed(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows with their items ascending and distinct, and the sum of each item's amounts. The number -1 is no item."""
     row_keys = np.arange(len(indptr), dtype=np.int64) * max(n_items, 1)
-    is_item = numbers >= 0
-    keys = (np.repeat(row_keys[:-1], np.diff(indptr)) + numbers)[is_item]
+    keys = np.repeat(row_keys[:-1], np.diff(indptr)) + numbers
     order = np.argsort(keys, kind="stable")
+    if (numbers < 0).any():
+        order = order[numbers[order] >= 0]
     keys = keys[order]
     firsts = np.flatnonzero(np.diff(keys, prepend=-1))
     with np.errstate(over="ignore"):
-        values = np.add.reduceat(amounts[is_item][order], firsts)
+        values = np.add.reduceat(amounts[order], firsts)
     if not np.isfinite(values).all():
         raise InvalidFile("An item's values add up to more than a number can hold.", param="values")
-    return np.searchsorted(keys[firsts], row_keys), numbers[is_item][order[firsts]], values
+    return np.searchsorted(keys[firsts], row_keys), numbers[order[firsts]], values

@@ -137,7 +137,8 @@ def _without_blanks(table: Table, groups: Groups, entries: _Entries, report: Rep
         return entries
     kept = entries.where(named)
     is_filled = np.bincount(groups.owners[kept.lines], minlength=groups.count) > 0
-    blank_lines = np.setdiff1d(entries.lines[~named], kept.lines)
+    has_item = np.bincount(kept.lines, minlength=table.frame.height) > 0
+    blank_lines = np.unique(entries.lines[~named & ~has_item[entries.lines]])
     table.leave_out(blank_lines[is_filled[groups.owners[blank_lines]]], "no item", report)
     if n_empty := groups.count - int(is_filled.sum()):
         report.note(f"{n_empty:,} row(s) name no item, and are empty.")
@@ -157,9 +158,12 @@ def _bought(
     if not np.isfinite(np.abs(amounts).sum()):
         raise table.fault(int(entries.lines[np.abs(amounts).argmax()]), "has a value that is too large.")
 
-    in_doubt = np.flatnonzero(np.isin(entries.baskets, entries.baskets[(quantities <= 0) | (amounts < 0)]))
-    if not len(in_doubt):
+    is_return = (quantities <= 0) | (amounts < 0)
+    if not is_return.any():
         return entries, amounts
+    has_return = np.zeros(entries.baskets[-1] + 1, bool)
+    has_return[entries.baskets[is_return]] = True
+    in_doubt = np.flatnonzero(has_return[entries.baskets])
     pairs = entries.baskets[in_doubt] * (int(entries.items.max()) + 1) + entries.items[in_doubt]
     pair_of = np.unique(pairs, return_inverse=True)[1]
     net_quantities = np.bincount(pair_of, quantities[in_doubt]).round(_DECIMALS)
@@ -170,7 +174,10 @@ def _bought(
 
     table.leave_out(np.sort(entries.lines[~kept]), "returned, refunded, or a quantity of 0", report)
     owners = groups.owners[entries.lines]
-    for row in np.setdiff1d(owners[~kept], owners[kept]).tolist():
+    is_void = np.zeros(groups.count, bool)
+    is_void[owners[~kept]] = True
+    is_void[owners[kept]] = False
+    for row in np.flatnonzero(is_void).tolist():
         report.void_rows[row] = "Nothing in this order was bought."
     return entries.where(kept), amounts[kept]
 

@@ -30,17 +30,26 @@ class Groups:
         lines = np.arange(table.frame.height)
         if not names:
             return cls(table, names, lines, lines)
-        keys = pl.DataFrame({f"key {at}": key_cells(table, name, plan) for at, name in enumerate(names)})
+        # An order's lines mostly follow each other, so only the first line of each run is looked at.
+        written = [table.cells(name) for name in names]
+        starts_run = np.logical_or.reduce([cells.ne_missing(cells.shift()).to_numpy() for cells in written])
+        starts_run[0] = True
+        heads = lines[starts_run]
+        keys = pl.DataFrame({cells.name: key_cells(table, cells.gather(heads), plan) for cells in written})
+        keys.columns = [f"key {at}" for at in range(len(names))]
         is_keyed = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        if not is_keyed.all():
-            blank = next(name for name, key in zip(names, keys, strict=True) if key.has_nulls())
-            if keys.drop_nulls().is_unique().all():  # as where a report writes an order's number only once
-                raise table.fault(int(is_keyed.argmin()), f"has no value for {blank!r}, so its order is not known.")
-            table.leave_out(lines[~is_keyed], f"no value for {' or '.join(map(repr, names))}", report)
         firsts = keys.with_row_index().select(pl.col("index").min().over(keys.columns)).to_series().to_numpy()
-        is_first = (firsts == lines) & is_keyed
-        owners = np.where(is_keyed, np.cumsum(is_first)[firsts] - 1, -1)
-        return cls(table, names, owners, lines[is_first])
+        is_first = (firsts == np.arange(len(heads))) & is_keyed
+        run_owners = np.where(is_keyed, np.cumsum(is_first)[firsts] - 1, -1)
+        owners = np.repeat(run_owners, np.diff(heads, append=len(lines)))
+
+        if not is_keyed.all():
+            unkeyed = lines[owners < 0]
+            listed = " or ".join(map(repr, names))
+            if len(lines) - len(unkeyed) == is_first.sum():  # as where a report writes an order's number only once
+                raise table.fault(int(unkeyed[0]), f"has no value for {listed}, so its order is not known.")
+            table.leave_out(unkeyed, f"no value for {listed}", report)
+        return cls(table, names, owners, heads[is_first])
 
     @property
     def count(self) -> int:
@@ -82,15 +91,14 @@ class Groups:
         return lines
 
 
-def key_cells(table: Table, name: str, plan: ReadSpec) -> pl.Series:
+def key_cells(table: Table, cells: pl.Series, plan: ReadSpec) -> pl.Series:
     """A column whose values are only compared, with null where one is missing."""
-    cells = table.cells(name)
     if cells.dtype.is_float():
         return cells.fill_nan(None)
     if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return cells
     texts = cells.cast(pl.String).str.strip_chars()
-    is_missing = texts.is_in(markers_of(table, name, plan, numeric=False)).fill_null(False)
+    is_missing = texts.is_in(markers_of(table, cells.name, plan, numeric=False)).fill_null(False)
     if plan.missing is None and is_missing.any() and texts.filter(~is_missing).str.contains(r"^\D*$").any():
         is_missing = (texts == "").fill_null(False)  # among keys such as MZ and NB, NA is one more
     return texts.set(is_missing, None)

@@ -31,7 +31,7 @@ def looks_like_time(text: str) -> bool:
 
 def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, DateOrder | None]:
     """Values that sort as the times do, with null where one is missing; and the order of day and month, if written."""
-    cells = key_cells(table, name, plan)
+    cells = key_cells(table, table.cells(name), plan)
     if cells.dtype.is_temporal() or cells.dtype.is_numeric():
         return cells, None
     if cells.dtype != pl.String:
