@@ -1,4 +1,4 @@
-"""Reading files beside peers: `python -m benchmarks.ingest tables`, `baskets` or `structures`."""
+"""Reading files beside peers: `python -m benchmarks.ingest tables`, `baskets`, `shapes` or `structures`."""
 
 import csv
 import tempfile
@@ -13,6 +13,7 @@ import polars as pl
 
 import patternwell
 from benchmarks.common import apart, arguments, measured, print_header, print_row, server, timed
+from patternwell.errors import TooLarge
 
 
 def mixed_table(n_rows: int) -> pl.DataFrame:
@@ -120,8 +121,62 @@ def structures(folder: Path, shared: Path) -> None:
     compare({"Tox21": molecules / "tox21.csv"}, molecules / "FreeSolv_SAMPL.csv", rdkit_graphs)
 
 
+def write_wide_csv(path: Path, n_columns: int) -> None:
+    values = np.round(np.random.default_rng(0).uniform(0, 10, (100, n_columns)), 1)
+    pl.DataFrame(values, [f"gene{k}" for k in range(n_columns)]).write_csv(path)
+
+
+def write_sparse_arff(path: Path, n_columns: int) -> None:
+    rng = np.random.default_rng(0)
+    lines = ["@relation words", *(f"@attribute w{k} numeric" for k in range(n_columns)), "@data"]
+    for _ in range(n_columns // 2):
+        words = np.sort(rng.choice(n_columns, n_columns // 1000 + 1, replace=False))
+        lines.append("{" + ",".join(f"{word} {rng.integers(1, 5)}" for word in words) + "}")
+    path.write_text("\n".join(lines))
+
+
+def write_workbook(path: Path, stray_row: int) -> None:
+    import xlsxwriter
+
+    table = mixed_table(20)
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([table.columns, *table.rows()]):
+            sheet.write_row(at, 0, row)
+        sheet.write(stray_row - 1, table.width - 1, "x")
+
+
+def write_constant_parquet(path: Path, n_rows: int) -> None:
+    zeros = pl.zeros(n_rows, pl.Float64, eager=True)
+    pl.DataFrame({f"x{k}": zeros for k in range(40)}).write_parquet(path)
+
+
+def outcome(path: Path) -> str:
+    try:
+        return f"{len(patternwell.read(path).items):,} items"
+    except TooLarge as error:
+        return error.code
+
+
+def shapes(folder: Path, shared: Path) -> None:
+    """Files whose cost could follow their shape, and not their data."""
+    cases = [
+        ("CSV, 100 × 20,000 numbers", write_wide_csv, 200, 20_000),
+        ("Sparse ARFF, 5,000 × 10,000", write_sparse_arff, 200, 10_000),
+        ("Workbook with a cell in row 1,048,576", write_workbook, 2000, 2**20),
+        ("Parquet, 10,000,000 × 40", write_constant_parquet, 100, 10**7),
+    ]
+    print_header("File", "KB", "Result", "Seconds", "Added MB")
+    for name, write, small_size, size in cases:
+        small = folder / "small"
+        path = folder / "large"
+        write(small, small_size)
+        write(path, size)
+        print_row(name, path.stat().st_size / 1024, outcome(path), *apart(best_of_five, outcome, small, path))
+
+
 if __name__ == "__main__":
-    parts = {"tables": tables, "baskets": baskets, "structures": structures}
+    parts = {"tables": tables, "baskets": baskets, "shapes": shapes, "structures": structures}
     options = arguments(__doc__, parts)
     with tempfile.TemporaryDirectory() as folder:
         parts[options.part](Path(folder), options.shared)

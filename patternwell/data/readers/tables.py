@@ -1,5 +1,8 @@
 """A table whose columns are features."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from patternwell.data.dataset import Dataset
@@ -12,6 +15,19 @@ from patternwell.data.tables.table import Table
 from patternwell.specs.datasets import ReadSpec
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A wide table makes many small objects and no cycles. To search them for some takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def read_table(table: Table, plan: ReadSpec, report: Report) -> Dataset:
     """Complete the plan with the columns' types, and follow it. The dataset has the complete plan."""
     flat_table, flat_plan = with_lists_as_flags(table, plan)

@@ -15,7 +15,7 @@ from patternwell.data.tables.parsing import ParsedTable
 from patternwell.data.tables.remarks import Remarks
 from patternwell.data.tables.roles import Roles, roles_of
 from patternwell.data.tables.sparse import WIDE
-from patternwell.data.tables.table import as_text, is_opaque
+from patternwell.data.tables.table import Table, as_text, is_opaque
 from patternwell.data.tables.values import stray_error, stray_texts
 from patternwell.specs.columns import TRUE
 from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
@@ -72,15 +72,16 @@ def plan_columns(parsed: ParsedTable, plan: ReadSpec, report: Report) -> ReadSpe
     for name in left_out:
         remarks.add(_LEFT_OUT[kinds.pop(name)], name)
     remarks.write_to(report)
-    return plan.but(ignore=[*plan.ignore, *left_out], types=_types_option(kinds, ALL_COLUMNS not in table.names))
+    return plan.but(ignore=[*plan.ignore, *left_out], types=_types_option(table, kinds))
 
 
-def _types_option(kinds: dict[str, str], has_wildcard: bool) -> list[str]:
-    """The commonest type stands once, so that a wide table has a short plan."""
-    if not kinds or not has_wildcard:
+def _types_option(table: Table, kinds: dict[str, str]) -> list[str]:
+    """The commonest type stands once, so that a wide table has a short plan. An index is kept only by its name."""
+    if not kinds or ALL_COLUMNS in table.names:
         return [f"{name}:{kind}" for name, kind in kinds.items()]
     commonest = Counter(kinds.values()).most_common(1)[0][0]
-    return [f"{ALL_COLUMNS}:{commonest}", *(f"{name}:{kind}" for name, kind in kinds.items() if kind != commonest)]
+    named = [name for name, kind in kinds.items() if kind != commonest or identifiers.is_index(table, name)]
+    return [f"{ALL_COLUMNS}:{commonest}", *(f"{name}:{kinds[name]}" for name in named)]
 
 
 def _matrix_kinds(parsed: ParsedTable, plan: ReadSpec, roles: Roles, guesses: dict[str, _Guess]) -> dict[str, str]:

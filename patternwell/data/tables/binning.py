@@ -41,8 +41,9 @@ def _runs_of(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def quantile_cuts(values: np.ndarray, counts: np.ndarray, bins: int) -> list[float]:
     """For distinct values, ascending. One that fills a bin by itself gets its own, and the others share the rest."""
-    values = np.require(values, np.float64, ["C", "W"])
-    counts = np.require(counts, np.int64, ["C", "W"])
+    if not (values.flags.writeable and counts.flags.writeable and counts.dtype == np.int64):
+        values = values.astype(np.float64)  # or numba would compile the kernel once more
+        counts = counts.astype(np.int64)
     try:
         cuts = _cuts(values, counts, bins)
     except OverflowError:  # a cut needs more digits than compiled code rounds exactly

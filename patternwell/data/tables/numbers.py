@@ -152,6 +152,8 @@ def _has_other_texts(cells: pl.Series, numbers: pl.Series, missing: Sequence[str
 
 
 def _has_fraction(numbers: pl.Series) -> bool:
+    if len(numbers) and (numbers.item(0) or 0) % 1 > 0:
+        return True
     if len(numbers) <= _GLANCE:
         return not profile_of(numbers).is_whole
     return _has_fraction(numbers.head(_GLANCE)) or bool((numbers != numbers.floor()).any())
