@@ -120,3 +120,24 @@ def test_a_long_job_shows_a_bar(server, dataset, capsys):
     with Client(server.url, progress=True) as client:
         assert client.sample(dataset, seed=31, **SLOW | {"n": 600_000}).status == "succeeded"
     assert "sample: " in capsys.readouterr().err
+
+
+def test_a_frame_gives_the_dataset_that_it_gives_in_the_library(client, server):
+    typed = pd.DataFrame(
+        {
+            "plan": pd.Categorical([10, 25, 70] * 4),
+            "dose": pd.array([0.1, 0.3, None, 0.7] * 3, "Float32"),
+            "when": pd.date_range("2024-01-01", periods=12, freq="29h", tz="Asia/Kolkata"),
+            "w": range(12),
+            "y": ["a", "b", None] * 4,
+        }
+    )
+    counts = pd.crosstab(pd.Series([1, 1, 2, 2, 2], name="order"), pd.Series(list("abaab"), name="item"))
+    for frame, options in ((counts, {}), (typed, {"target": "y", "weight": "w", "missing": {"plan": "70"}})):
+        info = patternwell.read(frame, **options).info.model_dump()
+        uploaded = client.upload(frame, **options)
+        assert {name: uploaded[name] for name in info} == info
+    found = server.http.get(f"/v1/datasets/{uploaded['id']}/rows", params={"item": "plan=25"}).json()["rows"]
+    assert [row["target"] for row in found] == ["b"] * 4
+    found = server.http.get(f"/v1/datasets/{uploaded['id']}/rows", params={"item": "dose<0.2"}).json()["rows"]
+    assert [row["target"] for row in found] == ["a", "b", None]

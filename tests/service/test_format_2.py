@@ -4,8 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
+from patternwell import read
+from patternwell.data import archive
+from patternwell.data.tables.raw import NumberColumn, raw_columns, with_raw_values_of
+from patternwell.store.copies import DATASET_FILE
 from tests.service.server import Server
 
 FORMAT_2 = Path(__file__).parent / "format_2"
@@ -60,6 +66,26 @@ def test_new_jobs_run_on_what_is_stored(upgraded):
     assert upgraded.create("samples", **sample["body"] | {"n": 20})["patterns"][: len(stored)] == stored
     collected = upgraded.create("collections", sample=sample["id"])["patterns"]
     assert {tuple(one["items"]) for one in collected} == {tuple(one["items"]) for one in stored}
+
+
+def test_a_stored_table_gets_its_numbers_from_its_upload():
+    stored = next(path for path in FORMAT_2.rglob(DATASET_FILE) if REQUESTS[0]["id"] in str(path))
+    upload = stored.with_name("file")
+    table = archive.load(stored)
+    whole = with_raw_values_of(table, read(upload, like=table, **REQUESTS[0]["body"]))
+    assert (whole.items, whole.indices.tolist()) == (table.items, table.indices.tolist())
+    numbers = [column for column in raw_columns(whole) if isinstance(column, NumberColumn) and not column.part]
+    assert numbers
+    cells = pl.read_csv(upload.read_bytes(), null_values=["NA", "?"])
+    for column in numbers:
+        np.testing.assert_equal(column.values, cells[column.name].cast(pl.Float64).to_numpy())
+
+
+def test_a_stored_table_is_fitted_as_before(upgraded):
+    fit = next(made for made in REQUESTS if made["kind"] == "fits")
+    stored = upgraded.http.get(f"/v1/fits/{fit['id']}").json()
+    again = upgraded.create("fits", **fit["body"] | {"cv": 2})
+    assert [point["n_active"] for point in again["path"]] == [point["n_active"] for point in stored["path"]]
 
 
 def test_deleting_the_datasets_leaves_nothing(tmp_path):
