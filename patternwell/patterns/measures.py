@@ -89,7 +89,9 @@ def table_of_measures(
         pl.Series("log_lift", log_lifts, nan_to_null=True),
     ]
     if dataset.target and (classes := dataset.target.info.classes):
-        columns.append(pl.DataFrame(dict(zip(classes, by_class.T[: len(classes)], strict=True))).to_struct("class_support"))
+        columns.append(
+            pl.DataFrame(dict(zip(classes, by_class.T[: len(classes)], strict=True))).to_struct("class_support")
+        )
     if log_probabilities:
         columns.append(pl.Series("log_probability", log_probabilities(by_class)))
     if dataset.columns:

@@ -32,6 +32,7 @@ def read_baskets(source: Delimited, plan: ReadSpec, report: Report) -> Dataset:
     tokens = _cells(source, line, plan.skip_columns or 0)
     absent = {"", *(plan.missing or ())}
     names = ["" if name.strip() in absent else name for name in tokens.names]
+    names = _as_whole_numbers(names)
     if plan.missing:
         report.note(f"Cells that hold {' or '.join(map(repr, plan.missing))} are no items.")
 
@@ -46,6 +47,16 @@ def read_baskets(source: Delimited, plan: ReadSpec, report: Report) -> Dataset:
         _report_empty(source, tokens.lines[~filled], report)
     check_size(int(filled.sum()))
     return dataset.take(filled)
+
+
+def _as_whole_numbers(names: list[str]) -> list[str]:
+    """pandas writes the item 7 as 7.0 in a column that it has padded, and as 7 in one that is full."""
+    n_padded = sum(name.endswith(".0") for name in names)
+    if not n_padded:
+        return names
+    whole = [name.strip().removesuffix(".0") for name in names]
+    is_mixed = n_padded < sum(map(bool, names))
+    return whole if is_mixed and all(name.isdecimal() for name in whole if name) else names
 
 
 def _cells(source: Delimited, line: int, n_skipped: int) -> Tokens:

@@ -19,7 +19,7 @@ from patternwell.specs.datasets import ReadSpec
 
 #: The end of an event or of a sequence, or a timestamp.
 _MARK = re.compile(r"-[12]|<\d+>")
-_SEPARATORS = {None: BLANKS, "space": BLANKS, "tab": b"\t", "comma": b",\t", "semicolon": b";\t"}
+_SEPARATORS = {None: BLANKS, "space": BLANKS, "one-space": BLANKS, "tab": b"\t", "comma": b",\t", "semicolon": b";\t"}
 
 
 def is_spmf(text: bytes) -> bool:

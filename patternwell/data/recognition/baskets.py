@@ -18,7 +18,7 @@ from patternwell.data.tables.numbers import looks_numeric
 from patternwell.errors import ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
 
-_ITEMS_HEADING = re.compile(r"(?i)(item|product|article)(s|\(s\))?([ _.-]?(list|set)s?)?|baskets?|transactions?")
+_ITEMS_HEADING = re.compile(r"(?i)(item|product|article)(s|\(s\))?([ _.-]?(list|set)s?)?|baskets?|transactions?|V1")
 _ID_HEADING = re.compile(
     r"(?i)((transaction|trans|txn|order|invoice|basket|receipt|customer|user|t)[ _.-]?)?(id|no|nr|number)?|date"
 )
@@ -42,7 +42,7 @@ def plan_baskets(rows: list[Row], plan: ReadSpec) -> tuple[ReadSpec, list[Omissi
         titles = _as_titles(rows[: numbered.position]) if numbered else titles_among(rows)
     rows = rows[len(titles) :]
     if plan.header is None:
-        plan = plan.but(header=bool(numbered) or starts_with_headings(rows))
+        plan = plan.but(header=bool(numbered) or starts_with_headings(rows) or _heads_ids(rows))
     body = rows[1:] if plan.header else rows
     if plan.missing is None and (marker := padding(body, under_numbered_header=bool(numbered))):
         plan = plan.but(missing=[marker])
@@ -109,6 +109,26 @@ def starts_with_headings(rows: list[Row]) -> bool:
     if not any(map(_ITEMS_HEADING.fullmatch, names)) or any(name in row.cells for row in rows[1:] for name in names):
         return False
     return all(_ITEMS_HEADING.fullmatch(name) or _ID_HEADING.fullmatch(name) for name in names)
+
+
+def overflow_their_heading(rows: list[Row]) -> bool:
+    """Whether most rows go on past a header such as `order,items`, into columns that have no name."""
+    if not starts_with_headings(rows):
+        return False
+    n_named = max(position for position, name in enumerate(rows[0].cells, 1) if name)
+    return 4 * sum(any(row.cells[n_named:]) for row in rows[1:]) > len(rows)
+
+
+def _heads_ids(rows: list[Row]) -> bool:
+    """Whether every row but the first starts with an id, and the first shares no cell with them."""
+    if len(rows) < 5 or re.search(r"\d", rows[0].cells[0]):
+        return False
+    first, *body = rows
+    ids = {row.cells[0] for row in body}
+    shapes = set(map(_shape, ids))
+    if len(ids) < len(body) or len(shapes) > 1 or "9" not in shapes.pop():
+        return False
+    return {cell for row in body for cell in row.cells if cell}.isdisjoint(first.cells)
 
 
 def padding(rows: list[Row], under_numbered_header: bool = False) -> str:

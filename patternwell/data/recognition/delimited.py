@@ -99,7 +99,9 @@ def plan_rows(
         odd = odd_rows(grid, header, layout.rows[1:] if header else layout.rows)
         plan = plan_omissions(layout.titles + odd, plan, report)
     grid = grid.without_lines(asked_lines(plan))
-    return plan, table_of(grid, without_comment_mark(header) if header else None, plan, decimal, report)
+    if header and not match_name(header.cells[0], known_names(plan, None)):
+        header = without_comment_mark(header)
+    return plan, table_of(grid, header, plan, decimal, report)
 
 
 def _heads_one_column_of_lists(text: bytes, plan: ReadSpec) -> bool:

@@ -62,8 +62,14 @@ def _separator(start: bytes, plan: ReadSpec, known_names: Collection[str]) -> st
     present = [name for name, separator in SEPARATORS.items() if separator.encode() in start[: 2**16]]
     best = _most_regular({name for name in present if name != "space"}, rows_by)
     lines = [line for line in start[: 2**16].split(b"\n", _GLANCE_LINES)[:-1] if line.strip()]
-    may_be_spaced = "space" in present and not _rules_out_spaces(lines, SEPARATORS[best].encode())
-    return "space" if may_be_spaced and _is_table_of_words(rows_by("space"), start, known_names) else best
+    if "space" not in present or _rules_out_spaces(lines, SEPARATORS[best].encode()):
+        return best
+    if any(b"  " in line or line != line.strip() for line in lines):  # blank cells, or alignment
+        rows = rows_by("one-space")
+        is_regular = len({len(row.cells) for row in rows}) == 1 < len({row.filled for row in rows})
+        if is_regular and all(rows[0].cells[1:]) and _is_table_of_words(rows, start, known_names):
+            return "one-space"
+    return "space" if _is_table_of_words(rows_by("space"), start, known_names) else best
 
 
 def _most_regular(names: Collection[str], rows_by: Callable[[str], list[Row]]) -> str:
@@ -83,7 +89,7 @@ def _rules_out_spaces(lines: list[bytes], separator: bytes) -> bool:
         return False
     last_lines = lines[len(lines) // 2 :]
     is_quoted = any(b'"' in line or b"'" in line for line in last_lines)
-    if not is_quoted and len({len(line.split()) for line in last_lines}) > 3:
+    if not is_quoted and min(len({len(line.split(gap)) for line in last_lines}) for gap in (None, b" ")) > 3:
         return True
     if not all(separator in line for line in (lines[0], last_lines[0], lines[-1])):
         return False

@@ -147,7 +147,7 @@ def by_cells(rows: list[Row], layout: Layout, spec: ReadSpec) -> Format:
         return "smiles"
     if spec.group_by or spec.item_column or spec.order_by or spec.quantity or spec.price:
         return "orders"
-    if not spec.target and baskets.numbered_header(rows):
+    if not spec.target and (baskets.numbered_header(rows) or baskets.overflow_their_heading(rows)):
         return "baskets"
     if layout.header is not False and _is_regular(layout) and (names_lines(layout.rows[0].cells) or _has_lists(layout)):
         return "orders"

@@ -134,7 +134,7 @@ def is_commented_header(comment: Row, rows: list[Row], plan: ReadSpec, known_nam
     if not rows or plan.header is False or comment.next_line != rows[0].line:
         return False
     width = _usual(len(row.cells) for row in rows)
-    if len(comment.cells) != width or width == 1:
+    if len(comment.cells) != width or (width == 1 and not comment.cells[0].startswith("# of ")):
         return False
     if _holds_a_name(comment, known_names):
         return True
@@ -186,7 +186,10 @@ def _holds_a_name(row: Row, names: Collection[str]) -> bool:
 def lacks_a_cell(first: Row, body: list[Row]) -> bool:
     """Whether `first` could name all the columns but one. A separator at the end of each row makes no column."""
     body = [row for row in body if not is_comment(row)]
-    if not body or not all(first.cells[: first.filled]) or is_typed(first.cells[0]):
+    if not body or not all(first.cells[: first.filled]):
+        return False
+    are_numbered = all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
+    if is_typed(first.cells[0]) and (len(body) < 5 or (is_typed(body[0].cells[0]) and not are_numbered)):
         return False
     width = len(body[0].cells)
     if width <= first.filled or any(len(row.cells) != width for row in body[:20]):
@@ -199,7 +202,8 @@ def lacks_a_cell(first: Row, body: list[Row]) -> bool:
             return False
     elif not any(last_cells):
         return False
-    if not {cell for row in body for cell in row.cells if cell}.isdisjoint(first.cells):
+    values = {cell for row in body for cell in row.cells if cell}
+    if 2 * sum(cell in values for cell in first.cells) > first.filled:
         return False
     return len(body) >= 5 or bool(typed_columns(body, width))
 

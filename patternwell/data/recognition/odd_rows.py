@@ -120,8 +120,10 @@ def _summaries(grid: Grid, typed: list[int]) -> list[Omission]:
     found = []
     for previous, position in zip([-1, *labelled], labelled, strict=False):
         row = grid.row(position)
+        is_mean = any(re.match("(?i)average|avg|mean", cell) for cell in row.cells)
         agreeing = [
-            _summarises(numbers[position], whole) or _summarises(numbers[position], numbers[previous + 1 : position])
+            _summarises(numbers[position], whole, is_mean)
+            or (len(labelled) > 1 and _summarises(numbers[position], numbers[previous + 1 : position], is_mean))
             for numbers, whole in zip(columns, records, strict=True)
             if not np.isnan(numbers[position])
         ]
@@ -168,11 +170,13 @@ def _upper_bound(number: str) -> float:
     return float(number) * 1.001 + 0.5 if re.fullmatch(r"\d+(\.\d{1,2}|\.\d{4,})?", number) else math.inf
 
 
-def _summarises(value: float, numbers: NDArray[np.float64]) -> bool:
+def _summarises(value: float, numbers: NDArray[np.float64], is_mean: bool) -> bool:
     known = numbers[np.isfinite(numbers)]
     if not known.any():
         return False
-    return _is_close(value, known.sum()) or (len(known) > 2 and _is_close(value, known.mean()))
+    if is_mean:  # a record's value is often near the mean, but seldom in all its digits
+        return len(known) > 2 and _is_close(value, known.mean())
+    return _is_close(value, known.sum())
 
 
 def _is_close(written: float, exact: float) -> bool:

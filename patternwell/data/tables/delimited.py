@@ -42,15 +42,18 @@ class Delimited:
     quote: str = '"'
     first_line: int = 1
     """Where the first look starts."""
+    is_aligned: bool = False
+    """Whether a run of spaces is one separator."""
 
     @classmethod
     def following(cls, plan: ReadSpec, text: bytes, first_line: int = 1) -> Self:
-        separator = SEPARATORS.get(plan.separator or "comma") or str(plan.separator)
-        if separator == " ":
+        name = plan.separator or "comma"
+        separator = " " if name == "one-space" else SEPARATORS.get(name, name)
+        if name == "space":
             text = _without_margins(text.replace(b"\t", b" "))
         if plan.quote == "brackets":
             text = re.sub(rb"\{.*\}|\[.*\]", lambda listed: b'"%b"' % listed[0].replace(b'"', b'""'), text)
-        return cls(text, separator, "'" if plan.quote == "single" else '"', first_line)
+        return cls(text, separator, "'" if plan.quote == "single" else '"', first_line, is_aligned=name == "space")
 
     @cached_property
     def start(self) -> list[Row]:
@@ -73,7 +76,7 @@ class Delimited:
     def _parse(self, text: bytes, line: int, strict: bool) -> Iterator[Row]:
         """Stray quotes within a line are text. `strict` refuses one that would swallow the lines after it."""
         csv.field_size_limit(MAX_LINE_BYTES)
-        escape = "\\" if self._escapes_quotes else None
+        escape = "\\" if self.escapes_quotes else None
         consumed: list[str] = []
 
         def lines() -> Iterator[str]:
@@ -87,7 +90,7 @@ class Delimited:
                 delimiter=self.separator,
                 quotechar=self.quote,
                 escapechar=escape,
-                skipinitialspace=True,
+                skipinitialspace=self.is_aligned or self.separator != " ",
                 strict=strict,
             )
 
@@ -103,11 +106,17 @@ class Delimited:
             raise InvalidFile(f"Line {line} opens a quote that is not closed.", line=line) from None
 
     @cached_property
-    def _escapes_quotes(self) -> bool:
+    def escapes_quotes(self) -> bool:
         """R's write.table, Weka and SQL dumps put a backslash before a quote within quotes. CSV doubles it."""
-        if b"\\" not in self.text:
+        quote = self.quote
+        if b"\\" not in self.text or f"\\{quote}".encode() not in self.text:
             return False
-        return bool(re.search(rf"\\{self.quote}[^{self.quote}\n{self.separator}]".encode(), self.text))
+        gap = re.escape(self.separator)
+        before = rf"(?:[^{quote}\\\n]|\\[^{quote}])*+"
+        after = rf"(?:[^{quote}\\\n]|\\.)*+"
+        return bool(
+            re.search(rf"(?m)(?:^|{gap}) ?{quote}{before}\\{quote}{after}{quote}(?={gap}|$)".encode(), self.text)
+        )
 
 
 def first_lines(text: bytes, line: int) -> bytes:
@@ -158,7 +167,7 @@ def read_grid(source: Delimited, line: int, width: int, numbers: dict[int, str])
     """
     text = source.body(line)
     is_quoted = source.quote.encode() in text
-    if source.separator == " " and not is_quoted:
+    if source.is_aligned and not is_quoted:
         while b"  " in text:
             text = text.replace(b"  ", b" ")
     frame = None
@@ -178,7 +187,7 @@ def _is_regular(text: bytes, source: Delimited, is_quoted: bool) -> bool:
     """Whether the text keeps to RFC 4180, for which alone polars defines its result."""
     if not is_quoted:
         return True
-    if source.separator == " " and b"  " in text:
+    if source.escapes_quotes or (source.is_aligned and b"  " in text):
         return False
     quote = source.quote
     ends = rf"\n\x{ord(source.separator):02x}"

@@ -15,7 +15,7 @@ RNG = random.Random(3)
 ITEMS = ["pear", "salt", "goat cheese", "leek", "honey", "wine", "egg"]
 BASKETS = [RNG.sample(ITEMS, RNG.randint(1, 4)) for _ in range(30)]
 EXPECTED = [set(basket) for basket in BASKETS]
-PADDED = pd.DataFrame(BASKETS)
+PADDED = pd.DataFrame([basket + [None] * (4 - len(basket)) for basket in BASKETS])
 
 
 def written(line, header=None):
@@ -58,6 +58,9 @@ FILES = {
     "pandas padded with tabs": PADDED.to_csv(sep="\t"),
     "order ids": written(lambda at, b: f"T{at + 95},{joined(b)}"),
     "order ids under a header": written(lambda at, b: f"{at * 7 + 1000},{joined(b)}", "order_id,items"),
+    "order ids under any header": written(lambda at, b: f"{at + 50},{joined(b)}", "Bon,Waren"),
+    "order ids, padded": written(lambda at, b: f"T{at},{joined(b)}" + "," * (4 - len(b)), "order,items,,,"),
+    "R's V1": written(lambda at, b: joined(b), "V1"),
     "unordered numbers": written(lambda at, b: f"{at * 7919 % 1000};{';'.join(b)}"),
     "UUIDs": written(lambda at, b: f"{uuid.UUID(int=RNG.getrandbits(128))},{joined(b)}"),
     "dates": written(lambda at, b: f"2024-03-{at // 3 + 1:02},{joined(b)}"),
@@ -103,6 +106,11 @@ def test_a_first_cell_that_may_be_a_customer_is_asked_about(first):
     without, kept = each_reading(written(lambda at, b: f"{first(at)},{joined(b)}").encode())
     assert rows(without) == EXPECTED
     assert rows(kept) == [basket | {first(at)} for at, basket in enumerate(EXPECTED, 1)]
+
+
+def test_item_numbers_that_pandas_has_padded():
+    dataset = read_twice(lines(",0,1,2 / 0,17,12.0, / 1,12,, / 2,15,17.0,12.0"))
+    assert rows(dataset) == [{"17", "12"}, {"12"}, {"15", "17", "12"}]
 
 
 def test_an_order_with_no_item_is_listed():

@@ -96,9 +96,10 @@ def test_a_table_gives_its_clean_twin_and_lists_what_it_skips(name):
         [HEADER, "Ann,unknown,withheld,maybe", *BODY],
         ["name,age,pay", "Ann,unknown,withheld", "Bob,30,10", "Cy,41,20", "Di,52,35"],
         ["name,age,pay", "Ann,30,1000", "Bob,41,900", "Total,25,1200"],
+        ["brand,a", "x,1", "y,3", "z,2", "All Bran,2", "q,2"],
         ["a,b", "1,2", "1,3", "2,5"],
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_row_is_dropped_only_on_evidence(table):
     dataset = read_twice(with_rows(*table).encode(), missing=["unknown", "withheld"])
@@ -151,6 +152,10 @@ def test_what_numpy_saves(delimiter, format, header):
         ("# beds,# baths / 2,1 / 3,2 / 5,2", ["# beds", "# baths"]),
         ("# a b / 1 1 / 0 1 / 1 0", ["a", "b"]),
         ("# Source: survey, 1996 / 2.5,100 / 3.5,250", ["column_1", "column_2"]),
+        ("# of rooms / 2 / 3 / 2", ["# of rooms"]),
+        ("2020 2021 / a 1.5 2 / b 2.5 3 / c 3.5 1 / d 1.5 2 / e 2.5 7", ["2020", "2021"]),
+        ("x y z / 1 y 5 0 / 2 n 7 1 / 3 y 9 0", ["x", "y", "z"]),
+        ('"a" "b" / "1" "5\\" nail" 3 / "2" "5\\" nail" 4', ["a", "b"]),
         ("x y / 1 5 / 2 7 / 9 7", ["x", "y"]),
         ("sex   age / m      20 / f      31 / m      45", ["sex", "age"]),
         ('18.0   8   307.0\t"ford pinto" / 15.0   8   350.0\t"ford pinto"', [f"column_{at}" for at in (1, 2, 3, 4)]),
@@ -172,6 +177,16 @@ def test_a_short_header_that_a_spreadsheet_has_padded_is_asked_about():
     named, unnamed = each_reading(as_r(",").replace("\n", ",\n", 1).encode(), target="y")
     assert (rows(named), labels(named)) == (rows(CLEAN), labels(CLEAN))
     assert unnamed.columns[-1].name == "column_5"
+
+
+@pytest.mark.parametrize("columns", [["town", "age", "spent"], ["spent", "y", "age"]])
+def test_two_spaces_enclose_a_blank_cell_as_pandas_writes_it(columns):
+    frame = FRAME[columns].assign(age=FRAME.age.where(FRAME.age > 30))
+    assert rows(read_twice(frame.to_csv(sep=" ", index=False).encode())) == rows(read(frame))
+
+
+def test_a_first_column_keeps_its_sign_if_an_option_names_it_so():
+    assert labels(read_twice(lines("# rooms,price / 2,100 / 3,300"), target="# rooms")) == ["2", "3"]
 
 
 def test_lines_are_counted_through_a_heading_of_two():
