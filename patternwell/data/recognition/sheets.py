@@ -70,4 +70,4 @@ def _plan_baskets(
     header = grid.row(0) if plan.header else None
     if header:
         grid = grid.from_line(header.next_line)
-    return plan, table_of(grid, header, plan.but(skip_columns=0), ".", report)
+    return plan, table_of(grid, header, plan, ".", report)

@@ -92,3 +92,9 @@ def test_a_sheet_of_baskets(header):
 def test_a_blank_in_a_single_column_is_a_missing_value():
     dataset = read(workbook([["x"], [1.5], [], [2.5]]))
     np.testing.assert_equal(raw_columns(dataset)[0].values, [1.5, np.nan, 2.5])
+
+
+def test_a_sheet_of_baskets_with_their_ids():
+    baskets = [["tea", "jam"], ["jam"], ["oat", "tea", "jam"], ["tea"]]
+    numbered = [[f"T{at}", *basket] for at, basket in enumerate(baskets)]
+    assert rows(read_twice(workbook(numbered))) == list(map(set, baskets))
