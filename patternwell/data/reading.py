@@ -60,6 +60,8 @@ def read(
         spec = ReadSpec.parse({"format": "table", **like_table.reading, **spec.model_dump(exclude_defaults=True)})
     names = [column.name for column in like_table.columns] if like_table else None
     opened = open_file(source, spec, max_bytes, report, names)
+    if opened.table and labels is not None:
+        opened = replace(opened, table=replace(opened.table, has_labels=True))
     given = spec
     spec = opened.plan or spec
     _refuse_columns(opened, spec)

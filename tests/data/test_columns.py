@@ -137,6 +137,7 @@ def test_scores_that_are_often_zero_are_a_question_unless_there_is_a_target():
     frame = pd.DataFrame(np.vstack([COUNTS, [0] * 8]), columns=ITEMS)
     assert [one.columns[0].type for one in each_reading(csv(frame))] == ["flag", "number"]
     assert read(frame, target="gin").columns[0].type == "number"
+    assert read(frame, labels=frame["gin"]).columns[0].type == "number"
 
 
 def test_a_flag_takes_any_count():

@@ -70,7 +70,7 @@ def test_new_jobs_run_on_what_is_stored(upgraded):
 
 def test_a_stored_table_gets_its_numbers_from_its_upload():
     stored = next(path for path in FORMAT_2.rglob(DATASET_FILE) if archive.load(path).columns)
-    upload = stored.with_name("file")
+    upload = stored.parent.with_name("file")
     table = archive.load(stored)
     whole = with_raw_values_of(table, read(upload, like=table, **REQUESTS[0]["body"]))
     assert (whole.items, whole.indices.tolist()) == (table.items, table.indices.tolist())

@@ -34,7 +34,8 @@ def count_columns(parsed: ParsedTable, profiles: Mapping[str, Profile], n_others
     n_often_zero = sum(3 * profile.n_zeros >= n_rows for profile in above_one)
     if len(profiles) < _MIN_COLUMNS or not above_one or n_often_zero < 0.8 * len(above_one):
         return []
-    if n_zeros < _MAYBE_SHARE * n_cells or plan.target is not None:  # a fit can use how large a count is
+    is_labelled = plan.target is not None or parsed.table.has_labels
+    if n_zeros < _MAYBE_SHARE * n_cells or is_labelled:  # a fit can use how large a count is
         return []
     if are_small and (n_zeros >= _SURE_SHARE * n_cells or _fill_every_row(parsed, list(profiles))):
         return list(profiles)

@@ -43,6 +43,8 @@ class Table:
     """Columns for which `frame` holds only a place."""
     is_crosstab: bool = False
     """Whether the columns are the values of one variable, as pandas records it."""
+    has_labels: bool = False
+    """Whether the rows' targets come beside the table."""
     max_bytes: int = MAX_BYTES
     """The most that sparse columns may grow to."""
 
