@@ -53,14 +53,26 @@ def read(
     one on each line. `like` is a dataset whose columns' types and bins these rows are to get, so that their items mean
     the same; its target is then the default.
     """
-    spec = ReadSpec.parse(options)
+    return read_source(source, ReadSpec.parse(options), labels, like, max_bytes, has_labels=labels is not None)
+
+
+def read_source(
+    source: Source,
+    spec: ReadSpec,
+    labels: Source | None = None,
+    like: Dataset | None = None,
+    max_bytes: int = limits.MAX_BYTES,
+    *,
+    has_labels: bool,
+) -> Dataset:
+    """`has_labels` says that the rows get their targets from elsewhere: from `labels`, or later from the caller."""
     report = Report()
     like_table = like if like and like.kind == "itemsets" and is_table(like) else None
     if like_table:
         spec = ReadSpec.parse({"format": "table", **like_table.reading, **spec.model_dump(exclude_defaults=True)})
     names = [column.name for column in like_table.columns] if like_table else None
     opened = open_file(source, spec, max_bytes, report, names)
-    if opened.table and labels is not None:
+    if opened.table and has_labels:
         opened = replace(opened, table=replace(opened.table, has_labels=True))
     given = spec
     spec = opened.plan or spec

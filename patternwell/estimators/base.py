@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from patternwell.data.dataset import Dataset
 from patternwell.data.limits import MAX_BYTES
 from patternwell.data.new_rows import new_rows
-from patternwell.data.reading import read
+from patternwell.data.reading import read_source
 from patternwell.data.target import Target
 from patternwell.sources import as_polars, is_frame
+from patternwell.specs.datasets import ReadSpec
 
 
 class PatternEstimator(BaseEstimator):
@@ -37,7 +38,7 @@ class PatternEstimator(BaseEstimator):
             # A column with no name says nothing of being an identifier, so all its numbers count.
             numbers = [] if named else [f"{name}:number" for name, kind in X.schema.items() if kind.is_numeric()]
             options = {"format": "table", "types": numbers} | options
-        dataset = read(X, **options)
+        dataset = read_source(X, ReadSpec.parse(options), has_labels=True)
         self.encoding_, self.kind_, self.notes_ = dataset.encoding(), dataset.kind, list(dataset.notes)
         return dataset
 

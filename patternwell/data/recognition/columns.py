@@ -195,7 +195,8 @@ class _Guesser:
     def _texts(self, cells: pl.Series) -> _Guess:
         name = cells.name
         markers = self._parsed.markers.of(name, numeric=True)
-        start = as_text(cells.drop_nulls().head(_GLANCE)).str.strip_chars().to_list()
+        is_nominal = isinstance(cells.dtype, pl.Enum)
+        start = [] if is_nominal else as_text(cells.drop_nulls().head(_GLANCE)).str.strip_chars().to_list()
         glance = [text for text in start if text not in markers]
         distinct = {text for text in set(glance) if not _PLACEHOLDER.fullmatch(text)}
         starts_with_dates = any(map(dates.looks_like_date, glance[:9]))
@@ -218,7 +219,7 @@ class _Guesser:
         if sample and sum(map(dates.looks_like_date, sample)) >= _DATE_SHARE * len(sample):
             return _Guess("date", markers=self._placeholders(self._parsed.texts(name, numeric=True).present))
         n_filled = self._table.frame.height - texts.n_absent
-        fewest = _MIN_NOMINAL_IDENTIFIERS if isinstance(cells.dtype, pl.Enum) else 3
+        fewest = _MIN_NOMINAL_IDENTIFIERS if is_nominal else 3
         if n_filled >= fewest and len(present) >= identifiers.UNIQUE_SHARE * n_filled:
             return _Guess("identifier")
         return _Guess("category", _are_truths(present))

@@ -51,13 +51,27 @@ class Items(NamedTuple):
 
 
 def coded(cells: pl.Series, missing: Sequence[str]) -> Coded:
-    categories = pl.Categories.random()
-    interned = as_text(cells).cast(pl.Categorical(categories))  # the categories last only as long as this series
-    codes = interned.to_physical().cast(pl.Int32).fill_null(-1)
-    values = [clean(value or "") for value in categories.to_series().to_list()]
+    texts, codes = _interned(cells)
+    values = [clean(text or "") for text in texts]
     tidy = [value.lower() if value.lower() in ("true", "false") else value for value in values]
     absent = {"", *missing}
-    return Coded([None if value in absent else value for value in tidy], codes.to_numpy(writable=True))
+    return Coded([None if value in absent else value for value in tidy], codes)
+
+
+def _interned(cells: pl.Series) -> tuple[list[str | None], np.ndarray]:
+    """The texts that occur, and each row's place among them."""
+    if isinstance(dtype := cells.dtype, pl.Enum):
+        codes = _physical_codes(cells)
+        counts = occurrences(codes, len(dtype.categories))
+        return [text if count else None for text, count in zip(dtype.categories, counts, strict=True)], codes
+    categories = pl.Categories.random()
+    interned = as_text(cells).cast(pl.Categorical(categories))  # the categories last only as long as this series
+    return categories.to_series().to_list(), _physical_codes(interned)
+
+
+def _physical_codes(cells: pl.Series) -> np.ndarray:
+    codes = cells.to_physical().cast(pl.Int32)
+    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy(writable=True)
 
 
 def category_items(name: str, part: str | None, texts: Coded) -> Items:
