@@ -93,7 +93,9 @@ def _matrix_kinds(parsed: ParsedTable, plan: ReadSpec, roles: Roles, guesses: di
     }
     kinds = {}
     n_booleans = sum(guess.is_boolean for guess in guesses.values())
-    if 2 * n_booleans >= len(guesses) - 1:
+    last = next(reversed(guesses), None)  # a separator at the end of each line makes an empty column
+    ends_empty = last is not None and last not in parsed.table.sparse and not parsed.table.cells(last).count()
+    if 2 * n_booleans >= len(guesses) - ends_empty - 1:
         declared = parsed.table.declared
         kinds = {name: "flag" for name, guess in free.items() if guess.is_boolean and declared.get(name) != "category"}
     profiles = {name: guess.profile for name, guess in free.items() if guess.profile}

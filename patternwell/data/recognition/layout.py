@@ -220,6 +220,8 @@ def _follows_titles(rows: list[Row], start: int, usually_filled: int) -> bool:
     half = min(usually_filled, row.filled) / 2
     are_narrow = all(title.filled == 1 < row.filled or title.filled <= half for title in above)
     are_set_apart = start <= 8 and row.line > above[-1].next_line
+    if start == 1 and _groups_columns(above[0], row, below):
+        return True
     if not (are_narrow or are_set_apart) or row.filled < usually_filled - 1:
         return False
     if lacks_a_cell(above[-1], rows[start:]) and not are_set_apart:
@@ -235,3 +237,11 @@ def _follows_titles(rows: list[Row], start: int, usually_filled: int) -> bool:
     have_no_separator = all(len(title.cells) == 1 for title in above)
     is_plain_title = have_no_separator or (are_set_apart and row.filled > 2)
     return row.filled >= usually_filled and bool(is_plain_title or header_sign(row, below, typed))
+
+
+def _groups_columns(first: Row, second: Row, below: list[Row]) -> bool:
+    """Whether the first row names groups of columns, and so has gaps, while the second names every column."""
+    has_gaps = bool(first.cells[0]) and first.filled < second.filled == len(second.cells) == len(first.cells)
+    if not has_gaps or any(map(is_typed, second.cells)) or any(map(_is_absent, second.cells)):
+        return False
+    return names_typed_columns(second, typed_columns(below, len(second.cells)))

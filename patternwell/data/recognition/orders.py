@@ -22,6 +22,7 @@ from patternwell.data.recognition.candidates import (
 )
 from patternwell.data.recognition.lists import holds_lists, plan_lists
 from patternwell.data.tables.lists import list_columns
+from patternwell.data.tables.roles import roles_of
 from patternwell.data.tables.table import Table
 from patternwell.errors import InvalidSpec, Reading, ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
@@ -110,7 +111,22 @@ def _recognised(columns: Candidates, plan: ReadSpec) -> ReadSpec:
             raise ambiguous("The lines are items of orders, and no column is called an order.", *choices, _AS_TABLE)
     if numbered := columns.keys(NUMBERED_ORDER):
         return _as_unnamed_items(columns, plan, numbered[0])
+    _ask_about_lists(columns, plan, items)
     return plan
+
+
+def _ask_about_lists(columns: Candidates, plan: ReadSpec, names: list[str]) -> None:
+    """Text that lists items, beside other columns, would else become a category for each list."""
+    roles = roles_of(columns.table, plan)
+    for name in names:
+        cells = columns.table.frame[name]
+        if cells.dtype == pl.String and not roles.type_of(name) and holds_lists(cells, name):
+            raise ambiguous(
+                f"The column {name!r} holds lists, beside other columns.",
+                reading("baskets, without the other columns", format="baskets", item_column=name),
+                reading("a table with a flag for each item", format="table", types=[*plan.types, f"{name}:items"]),
+                reading("a table in which each list is one value", format="table"),
+            )
 
 
 def _list_of_items(columns: Candidates, plan: ReadSpec) -> str | None:

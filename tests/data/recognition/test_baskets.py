@@ -108,6 +108,13 @@ def test_a_first_cell_that_may_be_a_customer_is_asked_about(first):
     assert rows(kept) == [basket | {first(at)} for at, basket in enumerate(EXPECTED, 1)]
 
 
+def test_lists_beside_other_columns_are_asked_about():
+    alone, flags, whole = each_reading(written(lambda at, b: f'"{joined(b)}",{"ab"[at % 2]}', "items,shop").encode())
+    assert rows(alone) == EXPECTED
+    assert set(flags.items) == {"shop=a", "shop=b", *(f"items={item}" for item in ITEMS)}
+    assert whole.format == "table"
+
+
 def test_item_numbers_that_pandas_has_padded():
     dataset = read_twice(lines(",0,1,2 / 0,17,12.0, / 1,12,, / 2,15,17.0,12.0"))
     assert rows(dataset) == [{"17", "12"}, {"12"}, {"15", "17", "12"}]

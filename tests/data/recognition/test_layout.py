@@ -59,6 +59,7 @@ TWINS = {
     "a comment as wide as the table": ("# one, two, three, four\n" + CSV, [1]),
     "a comment among the rows": (with_rows(HEADER, *BODY[:5], "# checked to here", *BODY[5:]), [7]),
     "a title of two lines": ('"Clients\nof May",,,\n' + CSV, [1, 2]),
+    "groups of columns above the header": ("Who,Figures,,Outcome\n" + CSV, [1]),
     "units": (with_rows(HEADER, ",years,EUR,", *BODY), [2]),
     "units in every column": (with_rows(HEADER, "name,years,EUR,answer", *BODY), [2]),
     "totals": (with_rows(HEADER, *BODY, f"Total,{TOTALS},"), [32]),
@@ -187,6 +188,11 @@ def test_two_spaces_enclose_a_blank_cell_as_pandas_writes_it(columns):
 
 def test_a_first_column_keeps_its_sign_if_an_option_names_it_so():
     assert labels(read_twice(lines("# rooms,price / 2,100 / 3,300"), target="# rooms")) == ["2", "3"]
+
+
+def test_a_separator_at_the_end_of_each_line_changes_no_type():
+    content = "age,town,y / 20,Ash,0 / 31,Elm,1 / 45,Ash,1"
+    assert rows(read(lines(content.replace(" /", ", /") + ","))) == rows(read(lines(content)))
 
 
 def test_lines_are_counted_through_a_heading_of_two():
