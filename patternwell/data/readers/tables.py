@@ -1,11 +1,9 @@
 """A table whose columns are features."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from patternwell.data.dataset import Dataset
+from patternwell.data.garbage import without_collecting
 from patternwell.data.recognition.columns import plan_columns
 from patternwell.data.report import Report
 from patternwell.data.tables.learning import from_table
@@ -15,19 +13,7 @@ from patternwell.data.tables.table import Table
 from patternwell.specs.datasets import ReadSpec
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A wide table makes many small objects and no cycles. To search them for some takes a quarter of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def read_table(table: Table, plan: ReadSpec, report: Report) -> Dataset:
     """Complete the plan with the columns' types, and follow it. The dataset has the complete plan."""
     flat_table, flat_plan = with_lists_as_flags(table, plan)

@@ -3,7 +3,8 @@
 import io
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from patternwell.data.garbage import without_collecting
 from patternwell.data.limits import check_size
 from patternwell.data.readers.sheet_gaps import without_gaps
 from patternwell.data.tables.grid import Grid
@@ -53,12 +55,13 @@ class Sheet(NamedTuple):
         return replace(table, frame=pl.DataFrame(columns), number_cells=number_cells)
 
 
+@without_collecting()
 def read_sheet(data: bytes, members: Mapping[str, bytes], wanted: str | None, max_bytes: int) -> Sheet:
     """`members` are the files within a workbook that is a zip file."""
     data, row_numbers = without_gaps(data, members, max_bytes)
     try:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), wanted)
-        rows: list[list[object]] = [list(row) for row in sheet.to_python(empty_as_none=True)]
+        rows = cast("list[list[object]]", sheet.to_python(empty_as_none=True))
     except (CalamineError, pl.exceptions.PanicException) as error:
         raise InvalidFile(f"The workbook cannot be read: {error}") from None
     check_size(len(rows), n_columns=sheet.width)
@@ -71,12 +74,16 @@ def read_sheet(data: bytes, members: Mapping[str, bytes], wanted: str | None, ma
     texts = []
     numbers = []
     for position, cells in enumerate(zip(*rows, strict=True)):
-        written = [None if cell is None or cell == "" else cell_text(cell) for cell in cells]
-        texts.append(pl.Series(str(position), written, pl.String))
+        texts.append(pl.Series(str(position), list(map(_text, cells)), pl.String))
         own = [cell if type(cell) in (int, float) else None for cell in cells]
         numbers.append(pl.Series(str(position), own, pl.Float64, strict=False))
     whole = Sheet(sheet.name, Grid(pl.DataFrame(texts), lines, lines + 1), pl.DataFrame(numbers))
     return whole.without_lines(np.setdiff1d(lines, whole.grid.without_blank_rows().first_lines).tolist())
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _text(cell: object) -> str | None:
+    return None if cell is None or cell == "" else cell_text(cell)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
