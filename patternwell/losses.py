@@ -35,7 +35,8 @@ class Loss(ABC):
     """A loss on given targets."""
 
     #: The largest curvature of a row of weight 1.
-    _peak_curvature: ClassVar[float] = 1.0
+    peak_curvature: ClassVar[float] = 1.0
+    classifies: ClassVar[bool] = True
 
     def __init__(self, y: np.ndarray, weights: np.ndarray | None = None) -> None:
         self.y = y
@@ -44,9 +45,12 @@ class Loss(ABC):
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.y[rows], self.weights[rows])
 
+    def weighted(self, weights: np.ndarray) -> Self:
+        return type(self)(self.y, weights)
+
     @cached_property
     def max_curvature(self) -> float:
-        return self._peak_curvature * float(self.weights.max())
+        return self.peak_curvature * float(self.weights.max())
 
     @abstractmethod
     def value(self, f: np.ndarray) -> float:
@@ -63,6 +67,10 @@ class Loss(ABC):
         """Of the model with no terms."""
         return float(self.y[0] + np.average(self.y - self.y[0], weights=self.weights))
 
+    def dispersion(self, residual: np.ndarray, floor: float) -> float:
+        """The variance of a residual over its curvature. A sum of squares counts as at least `floor`."""
+        return 1.0
+
     def centred(self) -> tuple[Self, float]:
         """A loss whose best scores are these less an offset, and the offset."""
         return self, 0.0
@@ -73,6 +81,8 @@ class Loss(ABC):
 
 
 class Squared(Loss):
+    classifies = False
+
     def value(self, f: np.ndarray) -> float:
         return _weighted_sum(self.weights, (self.y - f[: len(self.y)]) ** 2) / 2
 
@@ -81,6 +91,13 @@ class Squared(Loss):
 
     def for_kernels(self) -> KernelLoss:
         return KernelLoss(_SQUARED, self.y, self.weights, quadratic=True, unit_curvature=self._unweighted)
+
+    def dispersion(self, residual: np.ndarray, floor: float) -> float:
+        return max(float((residual * residual * self._inverse_weights).sum()), floor, 1e-300) / self.weights.sum()
+
+    @cached_property
+    def _inverse_weights(self) -> np.ndarray:
+        return np.divide(1, self.weights, out=np.zeros(len(self.weights)), where=self.weights > 0)
 
     def centred(self) -> tuple[Self, float]:
         """A large mean would drown the residuals in rounding."""
@@ -100,7 +117,7 @@ class SquaredHinge(Loss):
 
 
 class Logistic(Loss):
-    _peak_curvature = 0.25
+    peak_curvature = 0.25
 
     def value(self, f: np.ndarray) -> float:
         margins = self.y * f[: len(self.y)]
@@ -114,6 +131,33 @@ class Logistic(Loss):
 
     def best_intercept(self) -> float:
         return math.log(self.weights[self.y > 0].sum() / self.weights[self.y < 0].sum())
+
+
+class Multinomial:
+    """The logistic loss for several classes, −log softmax(f)[y]. Scores have a line for each class."""
+
+    classifies = True
+
+    def __init__(self, y: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> None:
+        self.y = y
+        self.n_classes = n_classes
+        self.weights = np.ones(len(y)) if weights is None else weights
+
+    def take(self, rows: np.ndarray) -> "Multinomial":
+        return Multinomial(self.y[rows], self.n_classes, self.weights[rows])
+
+    def weighted(self, weights: np.ndarray) -> "Multinomial":
+        return Multinomial(self.y, self.n_classes, weights)
+
+    def value(self, f: np.ndarray) -> float:
+        shifted = f - f.max(axis=0)
+        own = shifted[self.y, np.arange(len(self.y))]
+        return _weighted_sum(self.weights, np.log(np.exp(shifted, out=shifted).sum(axis=0)) - own)
+
+    @staticmethod
+    def probabilities(f: np.ndarray) -> np.ndarray:
+        powers = np.exp(f - f.max(axis=0))
+        return np.divide(powers, powers.sum(axis=0), out=powers)
 
 
 LOSSES: dict[LossName, type[Loss]] = {"squared": Squared, "squared_hinge": SquaredHinge, "logistic": Logistic}

@@ -9,7 +9,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import patternwell
 from patternwell.estimators import PatternClassifier, PatternFeatures, PatternRegressor
-from patternwell.estimators.refitting import best_subset
 
 _RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -37,17 +36,10 @@ def test_the_regressor_finds_planted_rules_and_their_full_weights():
     assert fitted.predict(X) == pytest.approx([one["value"] for one in fitted.model_.predict(X)])
 
 
-def test_no_single_swap_improves_the_chosen_subset():
-    columns, z = _RNG.normal(size=(50, 9)) @ _RNG.normal(size=(9, 9)), _RNG.normal(size=50)
-    chosen = set(best_subset(columns.T @ columns, columns.T @ z, 3))
-    near = [[*chosen - {out}, other] for out in chosen for other in {*range(9)} - (chosen - {out})]
-    assert set(min(near, key=lambda some: np.linalg.lstsq(columns[:, some], z)[1][0])) == chosen
-
-
-def test_more_classes_get_a_model_each_and_keep_their_labels():
+def test_more_classes_get_one_model_and_keep_their_labels():
     y = np.where(OLD_IN_OSLO, "gold", np.where(DEAR, "silver", "none"))
     fitted = PatternClassifier().fit(X[:400], y[:400])
-    assert [model.document["classes"]["positive"] for model in fitted.models_] == ["gold", "none", "silver"]
+    assert [model.document["classes"] for model in fitted.models_] == [["gold", "none", "silver"]]
     assert fitted.predict(X[400:]).tolist() == y[400:].tolist()
     assert fitted.predict_proba(X[400:]).sum(axis=1) == pytest.approx(1)
 

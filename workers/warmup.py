@@ -41,6 +41,14 @@ def warm_fitting() -> None:
         fit(read(orjson.dumps({"rows": rows, "targets": [1, 0]})), n_lambdas=2).model(1).predict(rows)
 
 
+def warm_searching() -> None:
+    """The method `subset`, on a table and on graphs."""
+    table = [{"x": at, "kind": "ab"[at % 2], "y": at >= 40} for at in range(90)]
+    fit(read(table, target="y"), max_terms=2).model().predict(table)
+    graphs = [{"vertices": ["a"] * (2 + at % 2), "edges": [[0, 1], [1, 2]][: 1 + at % 2]} for at in range(9)]
+    fit(read({"rows": graphs, "targets": list("abc" * 3)}), max_terms=1).model().predict(graphs)
+
+
 def warm_collecting() -> None:
     dataset = read(_toy_rows())
     for select in ("all", "information_gain", "diverse"):
@@ -54,7 +62,7 @@ def warm_reading() -> None:
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 
-_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_collecting, warm_reading]
+_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_searching, warm_collecting, warm_reading]
 
 
 def warm_up(data_dir: Path) -> None:

@@ -41,12 +41,7 @@ def _predict_here(arguments: Arguments, format: str) -> Iterable[JsonObject]:
     if arguments["index"]:
         raise InvalidSpec("--index goes with --url. A file holds only one model.")
     model = patternwell.Model.load(arguments["model"])
-    rows = source_of(arguments)
-    if format == "csv":  # it lists no terms
-        return model.predictions(rows, None)
-    if format == "ndjson":  # each term is serialised once, not once for each row that it matches
-        return model.predictions(rows, [orjson.Fragment(orjson.dumps(term)) for term in model.terms])
-    return model.predictions(rows, model.terms)
+    return model.predictions(source_of(arguments), with_terms=format != "csv")
 
 
 def _write_csv(predictions: Iterable[JsonObject]) -> None:

@@ -1,19 +1,18 @@
 """From scikit-learn's X and y to a dataset."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from patternwell.data.dataset import Dataset
 from patternwell.data.limits import MAX_BYTES
 from patternwell.data.new_rows import new_rows
 from patternwell.data.reading import read_source
-from patternwell.data.target import Target
+from patternwell.errors import InvalidFile
 from patternwell.sources import as_polars, is_frame
 from patternwell.specs.datasets import ReadSpec
 
@@ -31,8 +30,11 @@ class PatternEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def _binning(self) -> dict[str, Any]:
+        return {"bins": self.bins, "binning": self.binning}
+
     def _learn(self, X: Any) -> Dataset:
-        options: dict[str, Any] = {"bins": self.bins, "binning": self.binning} | (self.read_options or {})
+        options: dict[str, Any] = self._binning() | (self.read_options or {})
         if not self.baskets:
             named, X = is_frame(X), self._table(X, reset=True)
             # A column with no name says nothing of being an identifier, so all its numbers count.
@@ -45,7 +47,10 @@ class PatternEstimator(BaseEstimator):
     def _apply(self, X: Any) -> Dataset:
         check_is_fitted(self)
         rows = X if self.baskets else self._table(X, reset=False)
-        return new_rows(rows, self.kind_, self.encoding_, (), MAX_BYTES).dataset
+        encoded = new_rows(rows, self.kind_, self.encoding_, (), MAX_BYTES)
+        for row, why in encoded.errors.items():
+            raise InvalidFile(f"Row {row} of X cannot be read, and an array has no place to say so. {why}")
+        return encoded.dataset
 
     def _table(self, X: Any, reset: bool) -> Any:
         if is_frame(X):
@@ -67,9 +72,11 @@ class PatternEstimator(BaseEstimator):
         return y
 
 
-def labelled(dataset: Dataset, name: str, y: np.ndarray) -> Dataset:
-    levels, codes = np.unique(y.astype(float), return_inverse=True)
-    return replace(dataset, target=Target(name, levels, codes.astype(np.int32)))
+def seed_of(random_state: int | np.random.RandomState | None) -> int:
+    """A number is the seed itself, and so gives the result that it gives elsewhere."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def _column(name: str, cells: np.ndarray) -> pl.Series:

@@ -1,137 +1,201 @@
-"""Short lists of weighted rules, from the LASSO path over all patterns."""
+"""Short models as scikit-learn estimators. They call `patternwell.fit`, and so give its models."""
 
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_consistent_length
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array
 
 from patternwell.data.dataset import Dataset
-from patternwell.estimators.base import PatternEstimator, labelled
-from patternwell.estimators.refitting import refitted
-from patternwell.models.fitting import DEFAULT_CACHE_MB, Fit
+from patternwell.data.target import Target
+from patternwell.estimators.base import PatternEstimator, seed_of
+from patternwell.models.fitting import fit
 from patternwell.models.model import Model
-from patternwell.specs.fits import FitSpec
-
-#: The path ends early once it has too many terms, or so many λ in a row have not validated better.
-_PATH, _NO_BETTER = {"n_lambdas": 50, "lambda_min_ratio": 1e-3, "tol": 1e-3}, 4
-#: For refitting, it goes on to so many times `max_terms`. With so many rows for each, it needs no validation.
-_REACH, _ROWS_PER_TERM = 5, 20
+from patternwell.sources import Source
+from patternwell.specs.base import JsonObject
+from patternwell.specs.fits import MAX_SUBSET_TERMS
+from patternwell.specs.names import clean
 
 _PARAMETERS = """
 
     Parameters
     ----------
     max_terms
-        The most rules in a model, or None for as many as validate best.
+        The most terms in a model, or None for as many as validate best.
     max_length, min_support
         As in `patternwell.fit`.
     cv
-        The folds that say where the path ends. By default 3, or none if there are plenty of rows for `max_terms`.
+        A number of folds, a splitter, or pairs of training and held-out rows. Validation chooses the number of terms
+        and their shrinkage. By default it is as in `patternwell.fit`, and 0 turns it off.
     refit
-        Choose the best rules from further along the path, and fit their weights again with only a slight ridge
-        penalty. Without it, the model is the LASSO's own.
-    bins, binning, baskets, read_options
+        True for the method `subset`, which refits all weights as it searches. False for a model of the LASSO path.
+    bins, binning
+        How the LASSO cuts numbers. `subset` chooses its own cuts.
+    baskets, read_options
         How X is read: see `patternwell.read`.
     random_state
-        The seed of the folds.
+        The seed of the folds: a number, a RandomState or None.
     """
 
 
-class _Rules(PatternEstimator):
+class _ShortModel(PatternEstimator):
     def __init__(
         self,
         max_terms: int | None = 30,
         *,
         max_length: int = 3,
         min_support: int = 1,
-        cv: int | None = None,
+        cv: Any = None,
         refit: bool = True,
         bins: int = 10,
         binning: str = "thresholds",
         baskets: bool = False,
-        read_options: dict[str, Any] | None = None,
-        random_state: int | None = 0,
+        read_options: JsonObject | None = None,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.max_terms, self.max_length, self.min_support = max_terms, max_length, min_support
-        self.cv, self.refit, self.random_state = cv, refit, random_state
-        self.bins, self.binning, self.baskets, self.read_options = bins, binning, baskets, read_options
+        self.max_terms = max_terms
+        self.max_length = max_length
+        self.min_support = min_support
+        self.cv = cv
+        self.refit = refit
+        self.bins = bins
+        self.binning = binning
+        self.baskets = baskets
+        self.read_options = read_options
+        self.random_state = random_state
 
-    def _model(self, dataset: Dataset, y: np.ndarray, name: Any, classes: dict[str, str] | None = None) -> Model:
-        dataset, most = labelled(dataset, str(name or "y"), y), self.max_terms
-        reach = most and most * _REACH if self.refit else most
-        plenty = reach is not None and dataset.n_rows >= _ROWS_PER_TERM * reach
-        fields: dict[str, Any] = {
+    def _binning(self) -> JsonObject:
+        """`subset` reads no bins, so it gets the cheapest."""
+        return {"bins": 2} if self.refit else super()._binning()
+
+    def _options(self, X: Source, y: np.ndarray, groups: ArrayLike | None) -> JsonObject:
+        options = {
+            "method": "subset" if self.refit else "lasso",
+            "max_terms": MAX_SUBSET_TERMS if self.refit and self.max_terms is None else self.max_terms,
             "max_length": self.max_length,
             "min_support": self.min_support,
-            "seed": self.random_state or 0,
+            "seed": seed_of(self.random_state),
         }
-        fields |= {"max_terms": reach, "cv": self.cv, "loss": "logistic" if classes else "squared"}
-        spec = FitSpec.parse(_PATH | fields).resolved(dataset.info)
-        if self.cv is None:
-            spec = spec.model_copy(update={"cv": 0 if plenty else min(spec.cv or 0, 3)})
-        for _ in (fit := Fit(dataset, spec, DEFAULT_CACHE_MB * 2**20)).steps():
-            if _far_enough(fit):
-                break
-        last = len(fit.path) - 1 if fit.selected is None else fit.selected
-        model = Model(fit.model(last).document | {"classes": classes})
-        if not self.refit or not model.terms:
-            return model
-        earlier = range(last + 1) if most is not None and len(model.terms) > most else [last]
-        pool = {str(term | {"coefficient": 0}): term for k in earlier for term in fit.own_fields(k)["terms"]}
-        return refitted(model, list(pool.values()), most or len(pool), dataset, y)
+        if self.cv is None or isinstance(self.cv, Integral):
+            return options | {"cv": self.cv}
+        return options | {"splits": list(check_cv(self.cv).split(X, y, groups))}
 
 
-def _far_enough(fit: Fit) -> bool:
-    if fit.spec.max_terms is not None and fit.path[-1]["n_active"] > fit.spec.max_terms:
-        return True
-    return bool(fit.spec.cv) and len(fit.path) - int(np.argmin([point["cv_loss"] for point in fit.path])) > _NO_BETTER
+def _row_weights(sample_weight: ArrayLike | None, dataset: Dataset) -> np.ndarray | None:
+    if sample_weight is None:
+        return dataset.weights
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(dataset.n_rows, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, order="C", input_name="sample_weight")
+    if weights.ndim != 1 or (weights < 0).any():
+        raise ValueError("sample_weight needs one number for each row, and none may be negative.")
+    check_consistent_length(weights, np.empty(dataset.n_rows))
+    if not weights.any():
+        raise ValueError("All sample weights are zero, so there is nothing to fit.")
+    return weights
 
 
-class PatternRegressor(RegressorMixin, _Rules):
-    __doc__ = f"A sum of weighted rules. After `fit`, `model_` is the `patternwell.Model`.{_PARAMETERS}"
+def _fitted_model(dataset: Dataset, options: JsonObject) -> Model:
+    found = fit(dataset, **options)
+    return found.model(-1 if found.selected is None else found.selected)
 
-    def fit(self, X: Any, y: Any) -> Self:
+
+class PatternRegressor(RegressorMixin, _ShortModel):
+    __doc__ = f"A short sum of weighted terms. After `fit`, `model_` is the `patternwell.Model`.{_PARAMETERS}"
+
+    def fit(
+        self, X: Source, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """`groups` goes to the splitter that `cv` names."""
         dataset = self._learn(X)
-        self.model_ = self._model(dataset, self._response(y, dataset, float), getattr(y, "name", None))
+        values = self._response(y, dataset, float)
+        levels, codes = np.unique(values, return_inverse=True)
+        target = Target(str(getattr(y, "name", None) or "y"), levels, codes.astype(np.int32))
+        dataset = replace(dataset, target=target, weights=_row_weights(sample_weight, dataset))
+        self.model_ = _fitted_model(dataset, self._options(X, values, groups) | {"loss": "squared"})
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Source) -> np.ndarray:
         dataset = self._apply(X)
         return self.model_.scores(dataset)
 
 
-class PatternClassifier(ClassifierMixin, _Rules):
-    __doc__ = f"""Logistic rules. After `fit`, `models_` has one `patternwell.Model` for two classes, and otherwise
-    one for each class against the rest.{_PARAMETERS}"""
+class PatternClassifier(ClassifierMixin, _ShortModel):
+    __doc__ = f"""A short logistic model. After `fit`, `models_` holds the one `patternwell.Model`. The LASSO has none
+    for several classes, so with `refit=False` it holds one for each class against the rest.{_PARAMETERS}class_weight
+        "balanced", or a weight for each class. The probabilities are then those of the weighted rows.
+    """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        dataset, name = self._learn(X), getattr(y, "name", None)
-        check_classification_targets(y := self._response(y, dataset, None))
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(labels := list(map(str, self.classes_))) < 2:
+    def __init__(
+        self,
+        max_terms: int | None = 30,
+        *,
+        max_length: int = 3,
+        min_support: int = 1,
+        cv: Any = None,
+        refit: bool = True,
+        bins: int = 10,
+        binning: str = "thresholds",
+        baskets: bool = False,
+        read_options: JsonObject | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        class_weight: dict[Any, float] | str | None = None,
+    ) -> None:
+        super().__init__(
+            max_terms,
+            max_length=max_length,
+            min_support=min_support,
+            cv=cv,
+            refit=refit,
+            bins=bins,
+            binning=binning,
+            baskets=baskets,
+            read_options=read_options,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    def fit(
+        self, X: Source, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """`groups` goes to the splitter that `cv` names."""
+        dataset = self._learn(X)
+        values = self._response(y, dataset, None)
+        check_classification_targets(values)
+        self.classes_, codes = np.unique(values, return_inverse=True)
+        if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to tell apart.")
-        self.models_ = [
-            self._model(
-                dataset,
-                codes == k,
-                name,
-                {"positive": labels[k], "negative": f"not {labels[k]}" if labels[2:] else labels[0]},
-            )
-            for k in range(len(labels) == 2, len(labels))
-        ]
+        weights = _row_weights(sample_weight, dataset)
+        if self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=values, sample_weight=weights)
+            weights = by_class[codes] * (1 if weights is None else weights)
+        labels = tuple(clean(str(label)) for label in self.classes_)
+        target = Target(str(getattr(y, "name", None) or "y"), labels, codes.astype(np.int32))
+        dataset = replace(dataset, target=target, weights=weights)
+        options = self._options(X, values, groups)
+        positives = [labels[1]] if len(labels) == 2 else [None] if self.refit else list(labels)
+        self.models_ = [_fitted_model(dataset, options | {"positive_class": positive}) for positive in positives]
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Source) -> np.ndarray:
         dataset = self._apply(X)
-        scores = np.column_stack([model.scores(dataset) for model in self.models_])
-        return scores if self.models_[1:] else scores[:, 0]
+        scores = [model.scores(dataset) for model in self.models_]
+        return scores[0] if len(scores) == 1 else np.column_stack(scores)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Source) -> np.ndarray:
         scores = self.decision_function(X)
-        return softmax(log_expit(scores), axis=1) if scores.ndim > 1 else expit(np.column_stack([-scores, scores]))
+        if scores.ndim == 1:
+            return expit(np.column_stack([-scores, scores]))
+        return softmax(scores if len(self.models_) == 1 else log_expit(scores), axis=1)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Source) -> np.ndarray:
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)]

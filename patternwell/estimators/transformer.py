@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from patternwell.collections.collection import collect
 from patternwell.collections.features import features
 from patternwell.data.target import MAX_CLASSES, Target
-from patternwell.estimators.base import PatternEstimator
+from patternwell.estimators.base import PatternEstimator, seed_of
 from patternwell.sampling.sampler import sample
 from patternwell.specs.collections import Selection
 
@@ -71,14 +70,12 @@ class PatternFeatures(TransformerMixin, PatternEstimator):
             labels = self._response(y, dataset, dtype=None)
             if len(np.unique(labels)) <= MAX_CLASSES:
                 dataset = replace(dataset, target=Target.from_values(labels.tolist(), dataset.n_rows))
-        seed = self.random_state  # a number is the seed itself, and so gives the patterns that it gives elsewhere
-        seed = int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31))
         constraints = {"min_length": 1, "max_length": 3} if self.constraints is None else self.constraints
         drawn = sample(
             dataset,
             self.distribution,
             n=self.n_draws,
-            seed=seed,
+            seed=seed_of(self.random_state),
             constraints=constraints,
             positive_class=self.positive_class,
         )

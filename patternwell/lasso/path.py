@@ -10,6 +10,7 @@ from patternwell.lasso import solver
 from patternwell.lasso.columns import only_intercept, renewed
 from patternwell.lasso.rule import Search, safe_radius
 from patternwell.lasso.solver import Objective
+from patternwell.lasso.tidying import SPECK, specks, without_mirrors
 from patternwell.lasso.trees.tree import Tree
 from patternwell.losses import Loss
 
@@ -53,6 +54,7 @@ class Path:
         self._tol = tol
         self._max_bytes = max_bytes
         self._loss, self._offset = loss.centred()
+        self._scale = 1.0 if loss.classifies else float(loss.y.std())  # of a score
         self._objective = Objective(self._loss.for_kernels(), l1=math.inf, l2=float(l2))
         self._columns = only_intercept(len(loss.y), tree.width)
         self._products = np.zeros(1)  # xᵀr for each column
@@ -77,18 +79,34 @@ class Path:
             self._certify(_WIDEST_STEP * self._objective.l1, max(self._tol, 1e-3))
         # λ = 0 comes only when λmax is 0. Then the model has no terms, and any λ gives the same certificate.
         certificate = self._certify(l1, self._tol) if l1 else self.certificate(1.0)
+        if l1 and self._drop_specks(certificate):
+            certificate = certificate._replace(primal=self._primal(l1))
         state = self._state
-        places = 1 + np.flatnonzero(state.w[1 : state.counts.n_active])
-        columns = state.active[places]
+        columns = self._active[1:]
+        bits, patterns = self._columns.bits[columns], self._columns.patterns[columns]
+        supports = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
+        weights, gained = without_mirrors(bits, patterns, state.w[1 : len(columns) + 1], supports, len(self._loss.y))
+        shown = weights != 0
         return Solution(
             l1=l1,
             objective=certificate.primal,
             gap=certificate.gap,
-            intercept=float(state.w[0] + self._offset),
-            patterns=self._columns.patterns[columns],
-            weights=state.w[places],
-            supports=np.bitwise_count(self._columns.bits[columns]).sum(axis=1, dtype=np.int64),
+            intercept=float(state.w[0] + self._offset + gained),
+            patterns=patterns[shown],
+            weights=weights[shown],
+            supports=supports[shown],
         )
+
+    def _drop_specks(self, certificate: Certificate) -> bool:
+        """Set tiny weights to 0, where the gap stays within `tol` even so. Returns whether there were any."""
+        w = self._state.w[1 : len(self._active)]
+        if not np.any((w != 0) & (np.abs(w) < SPECK * self._scale)):
+            return False
+        supports = np.bitwise_count(self._columns.bits[self._active[1:]]).sum(axis=1)
+        allowance = (self._tol - certificate.gap) * certificate.primal / 2
+        w[specks(w, supports, self._scale, self._loss.max_curvature + self._objective.l2, allowance)] = 0
+        solver.settle(self._objective, self._state, self._bits, self._products)
+        return True
 
     @property
     def _bits(self) -> np.ndarray:
@@ -158,11 +176,14 @@ class Path:
         excess = np.maximum(np.abs(self._products[1:]) - l1, 0)
         return float(excess @ excess if self._objective.l2 else excess.max(initial=0))
 
+    def _primal(self, l1: float) -> float:
+        w = self._state.w[1 : len(self._active)]
+        return float(self._loss.value(self._state.f) + l1 * np.abs(w).sum() + self._objective.l2 / 2 * (w @ w))
+
     def certificate(self, l1: float) -> Certificate:
         """What the model at hand proves about the optimum at any λ."""
         state, l2 = self._state, self._objective.l2
-        w = state.w[1 : len(self._active)]
-        primal = float(self._loss.value(state.f) + l1 * np.abs(w).sum() + l2 / 2 * (w @ w))
+        primal = self._primal(l1)
         if l2:
             scale = 1.0
             dual = self._loss.dual_value(state.residual, scale) - self._excess(l1) / (2 * l2)

@@ -29,6 +29,9 @@ class Itemsets:
             return None
         return np.array(sorted({numbers[item] for item in description["items"]}), np.int32)
 
+    def single_item(self, number: int) -> np.ndarray:
+        return np.array([number], np.int32)
+
     def length(self, code: np.ndarray) -> int:
         return len(code)
 

@@ -21,6 +21,9 @@ class Language(Protocol):
     def encode(self, description: Description) -> np.ndarray | None:
         """None if the pattern has an item or a label that the dataset lacks, so that no row holds it."""
 
+    def single_item(self, number: int) -> np.ndarray:
+        """The code of the pattern that is one of the dataset's items and no more."""
+
     def length(self, code: np.ndarray) -> int:
         """What `max_length` bounds."""
 

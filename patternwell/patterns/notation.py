@@ -47,3 +47,12 @@ def smarts(vertices: Sequence[str], edges: Edges) -> str:
         return f"[{element}{label.count('+') - label.count('-'):+}]"
 
     return _line(vertices, edges, atom, lambda label: "!-&!=&!#&!:" if label == "~" else label, _ring_digits)
+
+
+def with_hydrogens(atom: dict[str, Any], hydrogens: int) -> dict[str, Any]:
+    """The description of a single atom, narrowed to those with so many hydrogens."""
+    return atom | {
+        "text": f"{atom['text']} with {hydrogens or 'no'} H",
+        "smarts": f"{atom['smarts'][:-1]};H{hydrogens}]",
+        "hydrogens": hydrogens,
+    }

@@ -69,13 +69,16 @@ class Subgraphs:
             code += [source, target, edge_numbers[name], numbers[vertices[target]]]
         return np.array(code, np.int32)
 
+    def single_item(self, number: int) -> np.ndarray:
+        return np.array([0, 0, 0, number], np.int32)
+
     def length(self, code: np.ndarray) -> int:
         return len(code) // 4 - 1
 
     def rows(self, starts: np.ndarray, codes: np.ndarray) -> np.ndarray:
         bitsets = np.zeros((len(starts) - 1, self.dataset.n_words), np.uint64)
         for at, bitset in enumerate(bitsets):
-            steps = self._steps_of(codes[starts[at] : starts[at + 1]])
+            steps = self.steps_of(codes[starts[at] : starts[at + 1]])
             row = 0
             while row < self.dataset.n_rows:
                 row = _mark_rows(self.workspace, steps, row, bitset)
@@ -91,7 +94,7 @@ class Subgraphs:
             code += [dfs_codes.source_of(step), dfs_codes.target_of(step), dfs_codes.edge_label_of(step), label]
         return np.array(code, np.int32)
 
-    def _steps_of(self, code: np.ndarray) -> np.ndarray:
+    def steps_of(self, code: np.ndarray) -> np.ndarray:
         steps = [
             dfs_codes.pack(source, target, edge_label, int(self._ranks[label]))
             for source, target, edge_label, label in code.reshape(-1, 4).tolist()

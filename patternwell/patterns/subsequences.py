@@ -51,6 +51,9 @@ class Subsequences:
             steps += [first, *(number + _JOINS for number in others)]
         return np.array(steps, np.int32)
 
+    def single_item(self, number: int) -> np.ndarray:
+        return np.array([number], np.int32)
+
     def length(self, code: np.ndarray) -> int:
         return len(code)
 

@@ -82,8 +82,16 @@ def number_text(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
+def subject_text(test: dict[str, Any]) -> str:
+    return test["column"] + (f".{test['part']}" if test["part"] else "")
+
+
 def condition_text(test: dict[str, Any]) -> str:
-    subject = test["column"] + (f".{test['part']}" if test["part"] else "")
+    subject = subject_text(test)
+    if test.get("missing"):
+        return f"{subject} is missing"
+    if test.get("values"):
+        return f"{subject} in {{{', '.join(test['values'])}}}"
     if test["value"] is not None:
         return f"{subject}={test['value']}"
     if test["max"] is None:

@@ -186,18 +186,23 @@ class OutlierKeywords(TypedDict, total=False):
 class FitKeywords(TypedDict, total=False):
     """The fields of `FitSpec`."""
 
+    method: Literal["subset", "lasso"] | None
+    """`subset` finds the best model of each size. `lasso` minimises Σ loss + λ‖w‖₁ + (l2/2)‖w‖² for each λ, with a
+    certificate. By default `subset` if `max_terms` is set and no field of the LASSO's own is. Default: `None`."""
     loss: Literal["squared", "squared_hinge", "logistic"] | None
-    """By default `logistic` for a target of exactly two values, and `squared` for measurements. Default: `None`."""
+    """By default `logistic` for classes, and `squared` for measurements. Default: `None`."""
     positive_class: str | float | None
-    """The class that a positive score stands for. Of two classes: 1, true or yes, else the rarer. Default: `None`."""
+    """The class that a positive score stands for. Of two classes: 1, true or yes, else the rarer. Of more classes,
+    `subset` fits all unless one is named. Default: `None`."""
     max_length: int
-    """The most items in a pattern; for graphs, edges. Default: `3`."""
+    """The most items in a pattern; for graphs, edges; for `subset` on a table, conditions. Default: `3`."""
     min_length: int | None
-    """For graphs: 1 by default, and 0 admits single vertices. Default: `None`."""
+    """For graphs: 0 admits single vertices. By default 0 for `subset`, and 1 for `lasso`. Default: `None`."""
     min_support: int
     """The fewest rows that contain a pattern. Default: `1`."""
     n_lambdas: int | None
-    """The size of the geometric grid, 100 by default. Default: `None`."""
+    """The size of the geometric grid, 100 by default. With no grid given, validation says where the path ends. Default:
+    `None`."""
     lambda_min_ratio: float | None
     """The grid's last λ over its first, 0.01 by default. Default: `None`."""
     lambdas: Sequence[float] | None
@@ -207,9 +212,9 @@ class FitKeywords(TypedDict, total=False):
     l2: float
     """The weight of the ridge term. Default: `0`."""
     cv: int | None
-    """Folds of stratified cross-validation; 0 turns it off. 5 by default, or as many as the rows allow. Default:
-    `None`."""
+    """Folds of stratified cross-validation; 0 turns it off. By default 5, or as many as the rows allow. `subset` takes
+    3 from 5,000 rows on, and 2 from 300,000. Default: `None`."""
     seed: int
     """The seed that deals the rows into folds. Default: `0`."""
     max_terms: int | None
-    """The most terms in the selected model. Default: `None`."""
+    """The most terms in the selected model. For `subset`, 30 by default. Default: `None`."""

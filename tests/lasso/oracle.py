@@ -66,12 +66,18 @@ def assert_optimal(fit, matrix, y, every=1):
         assert point["objective"] == pytest.approx(solve(matrix, y, loss, point["lambda"], l2)[0], rel=1e-7, abs=1e-12)
 
 
-def assert_model_has_its_objective(fit, rows, y):
+def assert_model_has_its_objective(fit, rows, y, matrix):
     """The last model's own predictions, put into the loss, give the objective that the path reports."""
     model, point = fit.model(-1), fit.path[-1]
     w = np.array([term["coefficient"] for term in model.terms])
-    scores = np.array([prediction["score"] for prediction in model.predict(rows)])
-    penalty = point["lambda"] * np.abs(w).sum() + fit.spec.l2 * w @ w / 2
+    predictions = model.predict(rows)
+    scores = np.array([prediction["score"] for prediction in predictions])
+    covers = [tuple(term["text"] in [one["text"] for one in p["terms"]] for p in predictions) for term in model.terms]
+    mirrors = [tuple(not holds for holds in cover) for cover in covers]
+    assert not set(covers) & set(mirrors)
+    # A term also stands for its opposite, if that is a pattern, and the ridge gives each half of the weight.
+    halves = np.array([1 + (mirror in set(map(tuple, matrix.T == 1))) for mirror in mirrors])
+    penalty = point["lambda"] * np.abs(w).sum() + fit.spec.l2 * (w @ (w / halves)) / 2
     assert loss_and_slope(fit.spec.loss, y, scores)[0] + penalty == pytest.approx(
         point["objective"], rel=1e-9, abs=1e-12
     )

@@ -20,9 +20,11 @@ def test_a_constant_target_gives_its_value_and_no_terms():
 
 
 def test_lambda_max_by_hand():
-    result = fit(Dataset.from_rows([["x"], ["x"], [], []], [101, 101, 100, 100]), loss="squared")
+    result = fit(Dataset.from_rows([["x"], ["x"], [], []], [101, 101, 100, 100]), loss="squared", n_lambdas=100)
     assert result.lambda_max == pytest.approx(1)
-    assert result.model(-1).terms == [{"text": "x", "items": ["x"], "coefficient": pytest.approx(0.99), "support": 2}]
+    assert result.model(-1).terms == [
+        {"kind": "rule", "text": "x", "items": ["x"], "coefficient": pytest.approx(0.99), "support": 2}
+    ]
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -108,10 +110,10 @@ def test_validation_is_a_separate_fit_on_each_folds_training_rows(loss):
 
 
 def test_max_terms_caps_the_selected_model():
-    free, capped = fit(LABELLED), fit(LABELLED, max_terms=2)
+    free, capped = fit(LABELLED), fit(LABELLED, method="lasso", max_terms=2)
     assert len(capped.model().terms) <= 2 < len(free.model().terms)
     assert free.path[free.selected]["cv_loss"] < capped.path[capped.selected]["cv_loss"] < free.empty_model["cv_loss"]
-    assert len(fit(LABELLED, cv=0, max_terms=2).model().terms) == 2
+    assert len(fit(LABELLED, method="lasso", cv=0, max_terms=2).model().terms) == 2
     with pytest.raises(InvalidSpec, match="by its index"):
         fit(LABELLED, cv=0).model()
 
@@ -126,10 +128,11 @@ def test_an_exported_model_predicts_labels_probabilities_and_terms(tmp_path):
     assert hit == {
         "value": "quit",
         "score": score,
+        "start": model.document["intercept"],
         "probability": probability,
         "unseen": ["novel"],
         "missing": [],
-        "terms": [term],
+        "terms": [term | {"value": 1, "part": term["coefficient"]}],
     }
     assert (miss["value"], miss["terms"]) == ("stay", [])
     assert "if 0 & 1" in str(model)

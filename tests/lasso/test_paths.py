@@ -18,8 +18,9 @@ from tests.lasso.oracle import (
 def check(rows, y, every=1, **options):
     result = fit(Dataset.from_rows(rows, y.tolist()), cv=0, tol=1e-9, **options)
     covers = itemset_covers(rows, result.spec.max_length)
-    assert_optimal(result, matrix_of(covers.values(), len(rows), result.spec.min_support), y, every)
-    assert_model_has_its_objective(result, rows, y)
+    matrix = matrix_of(covers.values(), len(rows), result.spec.min_support)
+    assert_optimal(result, matrix, y, every)
+    assert_model_has_its_objective(result, rows, y, matrix)
     for term in result.model(-1).terms:
         cover = covers[tuple(term["items"])]
         assert term["support"] == len(cover) >= result.spec.min_support

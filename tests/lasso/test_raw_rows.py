@@ -5,7 +5,7 @@ import random
 import pytest
 
 from patternwell import Model, fit, read
-from patternwell.errors import InvalidFile
+from patternwell.errors import InvalidFile, InvalidSpec
 from tests.data.helpers import lines
 
 RNG = random.Random(0)
@@ -16,11 +16,22 @@ TABLE = "sex;age;class;saved\n" + "".join(
 )
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
+@pytest.fixture(scope="module", params=["subset", "lasso"])
+def model(request, tmp_path_factory):
     dataset = read(TABLE.encode(), target="saved", cuts={"age": [20, 60]}, binning="thresholds")
-    fit(dataset, max_terms=1).model().save(path := tmp_path_factory.mktemp("models") / "model.json")
+    fit(dataset, method=request.param, max_terms=1).model().save(
+        path := tmp_path_factory.mktemp("models") / "model.json"
+    )
     return Model.load(path)
+
+
+def test_only_a_model_of_items_takes_a_row_as_its_items(model):
+    rows = [["age<20", "sex=m"], ["sex=m"]]
+    if model.document["method"] == "lasso":
+        assert [prediction["value"] for prediction in model.predict(rows)] == ["yes", "no"]
+    else:
+        with pytest.raises(InvalidSpec, match="needs the column 'age'"):
+            model.predict(rows)
 
 
 def test_the_term_is_readable_and_structured(model):
@@ -37,7 +48,6 @@ def test_the_term_is_readable_and_structured(model):
     [
         [{"age": 19.5, "sex": "m"}, {"sex": "m", "age": 20, "class": 1, "note": "x"}],
         [{"AGE": "19,5", "Sex": " m"}, {"AGE": "20", "Sex": "m"}],
-        [["age<20", "sex=m"], ["sex=m"]],
         lines("class;age;sex / 1;19,5;m / 1;20,5;m"),
         lines("sex,age,saved / m,19.5, / m,1e3,"),
         lines("m;19,5;1 / m;20;1"),

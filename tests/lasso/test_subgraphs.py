@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
 
-from patternwell import Model, fit, read, sample
+from patternwell import Fit, Model, fit, read, sample
 from patternwell.errors import InvalidFile, InvalidSpec, WorkLimit
 from patternwell.patterns.language import rows_of_descriptions
+from patternwell.specs.fits import FitSpec
 from tests.lasso.oracle import LOSSES, assert_model_has_its_objective, assert_optimal, matrix_of, response, stored_nodes
 
 SAME = {"node_match": lambda a, b: a == b, "edge_match": lambda a, b: a == b}
@@ -93,8 +94,9 @@ def test_paths_reach_the_optimum(loss, options):
     )
     result = fit(dataset_of(rows, y.tolist()), loss=loss, max_length=4, n_lambdas=5, tol=1e-9, cv=2, **options)
     classes = brute_force(rows, 4, options.get("min_length", 1))
-    assert_optimal(result, matrix_of(classes.covers(), len(rows), result.spec.min_support), y, every=2)
-    assert_model_has_its_objective(result, rows, y)
+    matrix = matrix_of(classes.covers(), len(rows), result.spec.min_support)
+    assert_optimal(result, matrix, y, every=2)
+    assert_model_has_its_objective(result, rows, y, matrix)
     for term in result.model(-1).terms:
         cover = classes.rows_of(as_networkx(term["graph"]))
         sizes = [len(pattern.edges) for bucket in classes.buckets.values() for pattern, rows in bucket if rows == cover]
@@ -103,11 +105,12 @@ def test_paths_reach_the_optimum(loss, options):
 
 def test_a_cache_that_fills_midway_changes_nothing():
     dataset = dataset_of(random_graphs(2, 200, "abcd", most=7), np.random.default_rng(0).random(200).tolist())
-    whole, tight = (fit(dataset, max_length=6, cv=0, n_lambdas=8, tol=1e-9, cache_mb=size) for size in (99, 0.04))
-    assert [point["objective"] for point in tight.path] == pytest.approx(
-        [point["objective"] for point in whole.path], rel=1e-8
-    )
-    assert tight._path.tree.stored.nodes.nbytes < whole._path.tree.stored.nodes.nbytes
+    spec = FitSpec(max_length=6, cv=0, n_lambdas=8, tol=1e-9)
+    fits = [Fit(dataset, spec, max_bytes) for max_bytes in (2**27, 42_000)]
+    whole_tree, tight_tree = (one.method._path.tree for one in fits)
+    whole, tight = ([step.point["objective"] for step in one.steps()] for one in fits)
+    assert tight == pytest.approx(whole, rel=1e-8)
+    assert tight_tree.stored.nodes.nbytes < whole_tree.stored.nodes.nbytes
 
 
 def test_a_pattern_counts_once_in_a_graph():

@@ -54,8 +54,9 @@ def test_paths_reach_the_optimum(loss, options):
     covers = brute_force(rows, 3)
     y = response(loss, 2.0 * np.isin(np.arange(50), list(covers[("b",), ("a",)])), np.random.default_rng(0))
     result = fit(dataset_of(rows, y.tolist()), loss=loss, n_lambdas=5, tol=1e-9, cv=3, **options)
-    assert_optimal(result, matrix_of(covers.values(), 50, result.spec.min_support), y, every=2)
-    assert_model_has_its_objective(result, rows, y)
+    matrix = matrix_of(covers.values(), 50, result.spec.min_support)
+    assert_optimal(result, matrix, y, every=2)
+    assert_model_has_its_objective(result, rows, y, matrix)
     assert loss != "squared" or result.model(2).terms[0]["text"] == "b → a"
 
 

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import orjson
 
 from patternwell.models.fitting import Fit
+from patternwell.models.lasso_path import LassoPath
 from patternwell.models.model import Model
 from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import FitSpec
@@ -22,24 +23,25 @@ from workers.handlers.registry import answers, runs
 def fit_path(context: Context, job: FitJob) -> JsonObject:
     max_bytes = context.settings.job_memory_mb * 2**20 // 3
     fit = Fit(with_raw_numbers(context, job.dataset), FitSpec.taken_from(job), max_bytes)
-    delegate_folds(context, fit, job, max_bytes)
+    if isinstance(fit.method, LassoPath):
+        delegate_folds(context, fit.method, job, max_bytes)
     (context.folder / fit_files.HEADER).write_bytes(orjson.dumps(fit.header))
     with (
         (context.folder / fit_files.MODELS).open("wb") as models,
         (context.folder / fit_files.POINTS).open("wb") as points,
     ):
-        for k, point in enumerate(fit.steps()):
-            progress = (k + 1) / len(fit.lambdas)
+        for k, step in enumerate(fit.steps()):
             so_far = {
-                "progress": progress,
+                "progress": step.progress,
+                "notes": fit.notes,
                 "lambda_max": fit.lambda_max,
                 "empty_model": fit.empty_model,
                 "diagnostics": fit.diagnostics,
-                "point": point,
+                "point": step.point,
             }
-            _append_line(models, fit.own_fields(k))
+            _append_line(models, step.model())
             _append_line(points, so_far)
-            context.report(progress, index=k, **point)
+            context.report(step.progress, index=k, **step.point)
     return fit_files.summary(context.folder, job.max_terms)
 
 
@@ -67,11 +69,10 @@ def trace_coefficients(context: Context, call: TraceCoefficients) -> None:
 def predict(context: Context, call: Predict) -> None:
     model = Model.load(fit_files.model_document(context.jobs.blobs.bucket, call.files, call.model))
     rows = context.fetch(call.rows_key, context.folder / "rows")
-    terms_as_json = [orjson.Fragment(orjson.dumps(term)) for term in model.terms] if call.with_terms else None
     with context.answer_path.open("wb") as answer:
         answer.write(b'{"predictions":[')
         separator = b""
-        for prediction in model.predictions(rows, terms_as_json, context.max_file_bytes):
+        for prediction in model.predictions(rows, call.with_terms, context.max_file_bytes):
             answer.write(separator + orjson.dumps(prediction))
             separator = b","
         answer.write(b"]}")

@@ -8,8 +8,9 @@ from itertools import count, islice
 import orjson
 from redis import RedisError
 
-from patternwell.models.fitting import Fit, folds_of
-from patternwell.models.validation import Tally
+from patternwell.models.lasso_path import LassoPath, folds_of
+from patternwell.models.response import response_of
+from patternwell.models.validation import Tally, stratified_splits
 from patternwell.specs.fits import FitSpec
 from patternwell.store.kinds import FitJob
 from workers.calls import ValidateFolds
@@ -21,22 +22,24 @@ from workers.handlers.registry import answers
 _JOIN_SECONDS = 1
 
 
-def delegate_folds(context: Context, fit: Fit, job: FitJob, max_bytes: int) -> None:
+def delegate_folds(context: Context, path: LassoPath, job: FitJob, max_bytes: int) -> None:
     """Deal the path on all rows, and then the folds, to this worker and the idle ones in turn."""
-    n_folds = len(fit.tallies)
+    n_folds = len(path.tallies)
     n_helpers = min(context.ready_workers("idle"), n_folds)
     for first_fold in range(n_helpers):
         folds = list(range(first_fold, n_folds, n_helpers + 1))
-        helper = context.invite(ValidateFolds(job=job, lambdas=fit.lambdas, folds=folds, max_bytes=max_bytes))
+        helper = context.invite(ValidateFolds(job=job, lambdas=path.lambdas, folds=folds, max_bytes=max_bytes))
         join_by = time.monotonic() + _JOIN_SECONDS
         for fold in folds:
-            fit.tallies[fold] = _tallies_with_help(context, helper, fold, fit.tallies[fold], join_by)
+            path.tallies[fold] = _tallies_with_help(context, helper, fold, path.tallies[fold], join_by)
 
 
 @answers(ValidateFolds)
 def validate_folds(context: Context, call: ValidateFolds) -> None:
     """Help with another worker's fit. All the given folds advance together, one λ at a time."""
-    folds = folds_of(with_raw_numbers(context, call.job.dataset), FitSpec.taken_from(call.job), call.max_bytes)
+    spec = FitSpec.taken_from(call.job)
+    response = response_of(with_raw_numbers(context, call.job.dataset), spec)
+    folds = folds_of(response, spec, stratified_splits(response, spec.cv or 0, spec.seed), call.max_bytes)
     tallies_by_fold = [folds[fold].tallies(call.lambdas) for fold in call.folds]
     for k, tallies in enumerate(zip(*tallies_by_fold, strict=True)):
         for fold, tally in zip(call.folds, tallies, strict=True):

@@ -65,7 +65,7 @@ def _cuts(values: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
         start = edges[run]
         end = edges[run + 1]
         if run:
-            cuts[n_cuts] = _shortest_between(values[start - 1], values[start])
+            cuts[n_cuts] = shortest_between(values[start - 1], values[start])
             n_cuts += 1
         for pieces_left in range(pieces[run], 1, -1):
             cuts[n_cuts] = _first_cut(values, before, start, end, pieces_left)
@@ -123,11 +123,11 @@ def _first_cut(values: np.ndarray, before: np.ndarray, start: int, end: int, pie
     slack = size / _PARTS_OF_A_BIN
     low = max(int(np.searchsorted(before, before[at] - slack)), earliest)
     high = min(int(np.searchsorted(before, before[at] + slack, side="right")) - 1, latest)
-    return float(_shortest_between(values[low - 1], values[high]))
+    return float(shortest_between(values[low - 1], values[high]))
 
 
 @register_jitable
-def _shortest_between(low: float, high: float) -> float:
+def shortest_between(low: float, high: float) -> float:
     """The number with the fewest digits above `low` and up to `high`."""
     coarsest = min(math.floor(math.log10(max(abs(low), abs(high)))) + 1, 307)
     for digits in range(-coarsest, 18 - coarsest):
