@@ -43,7 +43,7 @@ def _browse(page: Page, url: str, file: Path, target: str, n: int | None) -> Non
     if n:
         page.fill("[name=n]", str(n))
     page.click("text=Draw a sample" if n else "button:text-is('Fit')")
-    page.wait_for_selector(".scatterlayer .point" if n else "[aria-label=Rules]")
+    page.wait_for_selector(".scatterlayer .point" if n else "[aria-label=Terms]")
 
 
 def _doors(url: str, page: Page, target: str, n: int | None) -> list[Callable[[Path], object]]:
@@ -68,6 +68,20 @@ def _doors(url: str, page: Page, target: str, n: int | None) -> list[Callable[[P
     ]
 
 
+def _predicting_doors(url: str, training: Path, target: str, export: Path) -> list[Callable[[Path], object]]:
+    """Every row with its sum. The dashboard predicts only one row, and so has no door here."""
+    client = patternwell.Client(url)
+    fit = client.fit(client.upload(training, target=target), max_terms=10)
+    model = fit.model()
+    model.save(export)
+    return [
+        model.predict,
+        lambda file: client.predict(fit, file),
+        lambda file: _command("predict", export, file),
+        lambda file: _command("predict", fit["id"], file, "--url", url),
+    ]
+
+
 def main(tables: Path) -> None:
     print_header("Seconds", "Library", "Client", "Command", "Command with `--url`", "Dashboard")
     with server() as http, sync_playwright() as playwright:
@@ -78,9 +92,13 @@ def main(tables: Path) -> None:
         for (name, target, n), sampling in itertools.product(INPUTS, (True, False)):
             doors = _doors(str(http.base_url), page, target, n if sampling else None)
             print_row(
-                f"{name}: {f'{n:,} patterns' if sampling else 'a fit with 5 folds'}",
+                f"{name}: {f'{n:,} patterns' if sampling else 'a model of 10 terms'}",
                 *(_median(door, tables / name) for door in doors),
             )
+        for name, target, _ in INPUTS:
+            with tempfile.TemporaryDirectory() as folder:
+                doors = _predicting_doors(str(http.base_url), tables / name, target, Path(folder, "model.json"))
+                print_row(f"{name}: predicting each row", *(_median(door, tables / name) for door in doors), "")
     print(f"\n--help takes {_median(lambda file: _command('sample', '--help'), tables / INPUTS[0][0]):.2f} s")
 
 

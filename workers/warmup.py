@@ -42,9 +42,12 @@ def warm_fitting() -> None:
 
 
 def warm_searching() -> None:
-    """The method `subset`, on a table and on graphs."""
-    table = [{"x": at, "kind": "ab"[at % 2], "y": at >= 40} for at in range(90)]
-    fit(read(table, target="y"), max_terms=2).model().predict(table)
+    """The method `subset`, on a table with too many numbers for a bin each, and on graphs of several classes."""
+    random = Random(0)
+    cells = [(random.random(), random.choice("ab")) for _ in range(400)]
+    table = [{"x": x, "kind": kind} for x, kind in cells]
+    targets = [x > 0.4 and kind == "a" and random.random() < 0.9 for x, kind in cells]
+    fit(read(table, labels=targets), max_terms=3).model().predict(table)
     graphs = [{"vertices": ["a"] * (2 + at % 2), "edges": [[0, 1], [1, 2]][: 1 + at % 2]} for at in range(9)]
     fit(read({"rows": graphs, "targets": list("abc" * 3)}), max_terms=1).model().predict(graphs)
 

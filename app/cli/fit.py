@@ -8,7 +8,8 @@ import orjson
 import patternwell
 from app.cli import terminal
 from app.cli.arguments import Arguments, output_format, read_dataset, upload_dataset
-from patternwell.errors import from_problem
+from patternwell.errors import Cancelled, MemoryLimit, PatternwellError, from_problem
+from patternwell.models.wording import validation_sentences
 from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import FitSpec, model_index
 
@@ -20,7 +21,8 @@ class _Outcome(NamedTuple):
     model_index: int
     model: JsonObject
     empty_model_scores: JsonObject | None
-    error: JsonObject | None  # why the path was cut short
+    notes: list[str]
+    error: PatternwellError | None  # why the path was cut short
 
 
 def run(arguments: Arguments) -> None:
@@ -28,6 +30,8 @@ def run(arguments: Arguments) -> None:
     FitSpec.parse(fields)  # a typing error should not cost a read of the file
     format = output_format(arguments, on_terminal="text", in_pipe="json")
     outcome = _fit_on_server(arguments, fields) if arguments["url"] else _fit_here(arguments, fields)
+    for note in outcome.notes:
+        print(note, file=sys.stderr)
     if format == "json":
         sys.stdout.buffer.write(orjson.dumps(outcome.model, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
     elif format == "sql":
@@ -37,7 +41,8 @@ def run(arguments: Arguments) -> None:
     else:
         terminal.show_model(outcome.model, _notes_on(outcome))
     if outcome.error:
-        raise from_problem(outcome.error | {"detail": f"The path is partial. {outcome.error['detail']}"})
+        sys.stdout.flush()
+        raise type(outcome.error)(f"The path is partial. {outcome.error.detail}")
 
 
 def _fit_on_server(arguments: Arguments, fields: Arguments) -> _Outcome:
@@ -46,13 +51,28 @@ def _fit_on_server(arguments: Arguments, fields: Arguments) -> _Outcome:
         index = _index_to_show(arguments, len(fit["path"]), fit["selected"])
         model = orjson.loads(b"".join(client.download(f"{fit.url}/models/{index}")))
     print(f"The fit's id is {fit['id']}.", file=sys.stderr)
-    return _Outcome(fit["path"], index, model, fit["empty_model"], fit["error"])
+    error = from_problem(fit["error"]) if fit["error"] else None
+    return _Outcome(fit["path"], index, model, fit["empty_model"], fit.get("notes", []), error)
 
 
 def _fit_here(arguments: Arguments, fields: Arguments) -> _Outcome:
-    fit = patternwell.fit(read_dataset(arguments), **fields, progress=None)
+    dataset = read_dataset(arguments)
+    error = None
+    try:
+        fit = patternwell.fit(dataset, **fields, progress=None)
+    except (KeyboardInterrupt, MemoryError, PatternwellError) as stop:
+        if not hasattr(stop, "fit"):  # no model was finished
+            raise
+        fit = stop.fit
+        error = _as_error(stop)
     index = _index_to_show(arguments, len(fit.path), fit.selected)
-    return _Outcome(fit.path, index, fit.model(index).document, fit.empty_model, error=None)
+    return _Outcome(fit.path, index, fit.model(index).document, fit.empty_model, fit.notes, error)
+
+
+def _as_error(stop: BaseException) -> PatternwellError:
+    if isinstance(stop, PatternwellError):
+        return stop
+    return MemoryLimit("The memory ran out.") if isinstance(stop, MemoryError) else Cancelled("Ctrl-C ended the fit.")
 
 
 def _index_to_show(arguments: Arguments, n_models: int, selected: int | None) -> int:
@@ -63,9 +83,7 @@ def _index_to_show(arguments: Arguments, n_models: int, selected: int | None) ->
 
 def _notes_on(outcome: _Outcome) -> list[str]:
     point = outcome.path[outcome.model_index]
-    place = f"Model {outcome.model_index} of 0 to {len(outcome.path) - 1}"
-    notes = [f"{place}, at lambda {point['lambda']:.4g}, with a gap of {point['gap']:.1e}"]
-    for score, without_terms in sorted((outcome.empty_model_scores or {}).items()):
-        if score != "cv_loss_error":
-            notes.append(f"{score} {point[score]:.4g}, against {without_terms:.4g} with no terms")
-    return notes
+    place = f"This is model {outcome.model_index} of 0 to {len(outcome.path) - 1}"
+    if "lambda" in point:
+        place += f", at lambda {point['lambda']:.4g}, with a gap of {point['gap']:.1e}"
+    return [*validation_sentences(point, outcome.empty_model_scores), f"{place}. --model shows another."]

@@ -55,8 +55,8 @@ def parse(words: Sequence[str]) -> Arguments:
         _add_settings(add_command(name, server.summary), server.settings)
     commands.choices["serve"].add_argument("--example", action="store_true", help="load an example dataset")
     _add_sample_options(add_command("sample", "Draw patterns from a file, and write them to standard output."))
-    _add_fit_options(add_command("fit", "Fit a LASSO path over all patterns of a file, and print the selected model."))
-    _add_predict_options(add_command("predict", "Predict for new rows."))
+    _add_fit_options(add_command("fit", "Fit a short model or a LASSO path to a file, and print the selected model."))
+    _add_predict_options(add_command("predict", "Predict for new rows, and show each sum."))
     return vars(parser.parse_args(with_values_attached(words, _SWITCHES)))
 
 

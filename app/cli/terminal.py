@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from patternwell.models.wording import addend_text, meaning_of_sum, model_lines
 from patternwell.specs.base import JsonObject
 
 #: A table shows so many lines, and says how to get the rest.
 MAX_LINES = 100
 _MAX_CLASS_NAME = 20
+_GAP = 3  # between two columns
+_LEAST_TEXT_WIDTH = 20
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 Cell = str | float | None
@@ -23,21 +26,21 @@ def show_patterns(patterns: list[JsonObject], *, total: int, scores: Mapping[str
 
 
 def show_model(model: JsonObject, notes: list[str]) -> None:
-    lines: list[Line] = [{"add": f"{model['intercept']:+.4g}", "when": "always", "rows": None}]
-    for term in model["terms"]:
-        lines.append({"add": f"{term['coefficient']:+.4g}", "when": f"if {term['text']}", "rows": term["support"]})
-    if model["classes"]:
-        meaning = f"{model['target']} = {model['classes']['positive']} if the sum is above 0."
-    else:
-        meaning = f"The sum predicts {model['target']}."
-    _print_table(lines, text_column="when", total=len(lines), notes=[meaning, *notes])
+    lines: list[Line] = [
+        {title: _signed(cell) if title.startswith("add") else cell for title, cell in line.items()}
+        for line in model_lines(model)
+    ]
+    _print_table(lines, text_column="when", total=len(lines), notes=[meaning_of_sum(model), *notes])
 
 
 def show_predictions(predictions: Iterable[JsonObject]) -> None:
     remaining = iter(predictions)
     lines = [_prediction_line(row, prediction) for row, prediction in enumerate(islice(remaining, MAX_LINES))]
     n_hidden = sum(1 for _ in remaining)
-    _print_table(lines, text_column="matched", total=len(lines) + n_hidden)
+    if not any(line["probability"] is not None for line in lines):
+        for line in lines:
+            del line["probability"]
+    _print_table(lines, text_column="made of", total=len(lines) + n_hidden)
 
 
 def _pattern_line(pattern: JsonObject) -> Line:
@@ -55,11 +58,26 @@ def _pattern_line(pattern: JsonObject) -> Line:
 
 
 def _prediction_line(row: int, prediction: JsonObject) -> Line:
-    line: Line = {"row": row, "value": prediction["value"]}
-    if prediction["probability"] is not None:
-        line["probability"] = prediction["probability"]
-    line["matched"] = "; ".join(term["text"] for term in prediction["terms"])
-    return line
+    """With several classes, the sum is that of the class that wins."""
+    if "error" in prediction:
+        return {"row": row, "value": None, "probability": None, "sum": None, "made of": prediction["error"]}
+    value = prediction["value"]
+
+    def shown(amount: float | dict[str, float]) -> str:
+        return _signed(amount[value] if isinstance(amount, dict) else amount)
+
+    parts = [f"{shown(term['part'])} {addend_text(term)}" for term in prediction["terms"]]
+    return {
+        "row": row,
+        "value": value if isinstance(value, str) else _signed(value).removeprefix("+"),
+        "probability": prediction["probability"],
+        "sum": shown(prediction["score"]),
+        "made of": "; ".join([f"{shown(prediction['start'])} to start with", *parts]),
+    }
+
+
+def _signed(amount: float) -> str:
+    return f"{amount:+,.0f}" if 1000 <= abs(amount) < 1e9 else f"{amount:+.4g}"
 
 
 def _print_table(lines: list[Line], *, text_column: str, total: int, notes: Iterable[str] = ()) -> None:
@@ -76,13 +94,17 @@ def _print_table(lines: list[Line], *, text_column: str, total: int, notes: Iter
         if title == text_column:
             table.add_column(Text(title), overflow="fold")
         else:
-            table.add_column(Text(title), justify="right", no_wrap=True)
+            table.add_column(Text(_as_text(title)), justify="right", no_wrap=True)
     for line in lines:
         table.add_row(*(Text(_as_text(cell)) for cell in line.values()))
     if total > len(lines):
         notes = [f"… and {total - len(lines):,} more. Redirect the output, or give --output csv, for all.", *notes]
 
     console = Console()
+    # A column for each of many classes may not fit. The terminal then wraps the lines, where rich would cut numbers.
+    others = [title for title in titles if title != text_column]
+    widths = [max(len(title), *(len(_as_text(line[title])) for line in lines)) + _GAP for title in others]
+    console.width = max(console.width, sum(widths) + _LEAST_TEXT_WIDTH)
     console.print(table)
     for note in notes:
         console.print(Text(_as_text(note)), style="dim")

@@ -141,20 +141,20 @@ class Client:
         return self._run_job("fits", {"dataset": dataset, **options})
 
     def predict(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> "pl.DataFrame":
-        """One line for each row, with the terms that it matched as text."""
-        import polars as pl
+        """One line for each row, with its `terms` as text and their `parts` beside them.
 
-        predictions = self.predictions(fit, rows, model)
-        for prediction in predictions:
-            prediction["terms"] = [term["text"] for term in prediction["terms"]]
-        texts = pl.List(pl.String)
-        return pl.DataFrame(
-            predictions, schema_overrides={"probability": pl.Float64, "unseen": texts, "missing": texts, "terms": texts}
-        )
+        A row that cannot be read has only an `error`.
+        """
+        from patternwell.client.frames import predictions_frame
 
-    def predictions(self, fit: Resource | str, rows: Source, model: int | str = "selected") -> list[JsonObject]:
+        return predictions_frame(self.predictions(fit, rows, model))
+
+    def predictions(
+        self, fit: Resource | str, rows: Source, model: int | str = "selected", with_terms: bool = True
+    ) -> list[JsonObject]:
         """The prediction for each row, as the API gives it."""
-        response = self._post_file(f"/v1/fits/{_id_of(fit)}/predictions", rows, None, {"model": model})
+        query: dict[str, QueryValue] = {"model": model, "terms": with_terms}
+        response = self._post_file(f"/v1/fits/{_id_of(fit)}/predictions", rows, None, query)
         return orjson.loads(response.content)["predictions"]
 
     def replay(self, stream: Resource | str, offset: int = 0, limit: int | None = None) -> Iterator[JsonObject]:

@@ -38,7 +38,7 @@ class Resource(JsonObject):
         import polars as pl
 
         if self._kind == "fits":
-            return pl.DataFrame(self["path"])
+            return pl.DataFrame(self["path"], infer_schema_length=None)
         if self._kind == "datasets":
             return pl.DataFrame(all_pages(self._connection, f"{self.url}/items"))
         if self._kind == "streams":

@@ -68,16 +68,17 @@ def _encoded(source: Source, kind: Kind, encoding: dict[str, Any], used: Collect
     report, missing = Report(), dict[int, list[str]]()
     opened = open_file(source, spec, max_bytes, report, names if kind == "itemsets" else [])
     spec = opened.plan or spec
+    keyed = opened.format == "json"
     if opened.table and is_table:
         table = with_lists_as_flags(opened.table, spec, names)[0]
-        dataset, missing = encode_new(table, encoding, used, spec, keyed=opened.format == "json")
+        dataset, missing = encode_new(table, encoding, used, spec, keyed, report.void_rows)
     elif opened.rows is not None and format == "matrix" and _are_numbers(opened.rows):
         dataset = read_matrix(np.array(opened.rows, float), report)
     elif opened.rows is not None:
         dataset = from_json(JsonRows(opened.rows), kind, report)
     elif opened.format == "sdf" or (opened.table and spec.format == "smiles"):
         dataset, table = _molecules(opened, spec, report, is_first_reader)
-        dataset, missing = apply_covariates(dataset, table, encoding, used, spec, keyed=opened.format == "json")
+        dataset, missing = apply_covariates(dataset, table, encoding, used, spec, keyed, report.void_rows)
     elif opened.table and format in ("orders", "events", "baskets") and encoding["options"].get("item_column"):
         dataset = read_orders(opened.table, _for_new_lines(opened.table, spec, is_first_reader), report)
     elif opened.table and spec.format != "baskets":

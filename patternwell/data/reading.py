@@ -64,9 +64,11 @@ def read_source(
     max_bytes: int = limits.MAX_BYTES,
     *,
     has_labels: bool,
+    report: Report | None = None,
 ) -> Dataset:
-    """`has_labels` says that the rows get their targets from elsewhere: from `labels`, or later from the caller."""
-    report = Report()
+    """`has_labels` says that the rows get their targets from elsewhere: from `labels`, or later from the caller, whose
+    own `report` then tells which rows were dropped."""
+    report = report or Report()
     like_table = like if like and like.kind == "itemsets" and is_table(like) else None
     if like_table:
         spec = ReadSpec.parse({"format": "table", **like_table.reading, **spec.model_dump(exclude_defaults=True)})

@@ -12,6 +12,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.limits import MAX_BYTES
 from patternwell.data.new_rows import new_rows
 from patternwell.data.reading import read_source
+from patternwell.data.report import Report
 from patternwell.errors import InvalidFile
 from patternwell.sources import as_polars, is_frame
 from patternwell.specs.datasets import ReadSpec
@@ -33,21 +34,27 @@ class PatternEstimator(BaseEstimator):
     def _binning(self) -> dict[str, Any]:
         return {"bins": self.bins, "binning": self.binning}
 
-    def _learn(self, X: Any) -> Dataset:
+    def _learn(self, X: Any) -> tuple[Dataset, np.ndarray]:
+        """The dataset, and a mask of the rows of X that it has. An unreadable molecule, for one, is left out."""
         options: dict[str, Any] = self._binning() | (self.read_options or {})
         if not self.baskets:
             named, X = is_frame(X), self._table(X, reset=True)
             # A column with no name says nothing of being an identifier, so all its numbers count.
             numbers = [] if named else [f"{name}:number" for name, kind in X.schema.items() if kind.is_numeric()]
             options = {"format": "table", "types": numbers} | options
-        dataset = read_source(X, ReadSpec.parse(options), has_labels=True)
+        report = Report()
+        dataset = read_source(X, ReadSpec.parse(options), has_labels=True, report=report)
+        kept = np.ones(dataset.n_rows + len(report.void_rows), bool)
+        kept[list(report.void_rows)] = False
         self.encoding_, self.kind_, self.notes_ = dataset.encoding(), dataset.kind, list(dataset.notes)
-        return dataset
+        self.left_out_ = np.flatnonzero(~kept)
+        return dataset, kept
 
     def _apply(self, X: Any) -> Dataset:
         check_is_fitted(self)
         rows = X if self.baskets else self._table(X, reset=False)
-        encoded = new_rows(rows, self.kind_, self.encoding_, (), MAX_BYTES)
+        parsed = [column["name"] for column in self.encoding_["columns"] if column["type"] in ("number", "date")]
+        encoded = new_rows(rows, self.kind_, self.encoding_, parsed, MAX_BYTES)
         for row, why in encoded.errors.items():
             raise InvalidFile(f"Row {row} of X cannot be read, and an array has no place to say so. {why}")
         return encoded.dataset
@@ -64,11 +71,12 @@ class PatternEstimator(BaseEstimator):
             X = as_polars(X).rename(dict(zip(map(str, X.columns), self.columns_, strict=True)))
         return X
 
-    def _response(self, y: Any, dataset: Dataset, dtype: Any) -> np.ndarray:
+    def _response(self, y: Any, kept: np.ndarray, dtype: Any) -> np.ndarray:
+        """One value for each row of X, whether it is kept or not."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
-        check_consistent_length(y, np.empty(dataset.n_rows))
+        check_consistent_length(y, kept)
         return y
 
 

@@ -1,5 +1,6 @@
 """Short models as scikit-learn estimators. They call `patternwell.fit`, and so give its models."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -21,7 +22,7 @@ from patternwell.models.fitting import fit
 from patternwell.models.model import Model
 from patternwell.sources import Source
 from patternwell.specs.base import JsonObject
-from patternwell.specs.fits import MAX_SUBSET_TERMS
+from patternwell.specs.fits import MAX_SUBSET_CLASSES, MAX_SUBSET_TERMS
 from patternwell.specs.names import clean
 
 _PARAMETERS = """
@@ -76,7 +77,7 @@ class _ShortModel(PatternEstimator):
         """`subset` reads no bins, so it gets the cheapest."""
         return {"bins": 2} if self.refit else super()._binning()
 
-    def _options(self, X: Source, y: np.ndarray, groups: ArrayLike | None) -> JsonObject:
+    def _options(self, y: np.ndarray, groups: ArrayLike | None, kept: np.ndarray) -> JsonObject:
         options = {
             "method": "subset" if self.refit else "lasso",
             "max_terms": MAX_SUBSET_TERMS if self.refit and self.max_terms is None else self.max_terms,
@@ -86,18 +87,22 @@ class _ShortModel(PatternEstimator):
         }
         if self.cv is None or isinstance(self.cv, Integral):
             return options | {"cv": self.cv}
-        return options | {"splits": list(check_cv(self.cv).split(X, y, groups))}
+        places = np.where(kept, np.cumsum(kept) - 1, -1)  # of the rows of X in the dataset
+        splits = check_cv(self.cv).split(places[:, None], y, groups)
+        return options | {"splits": [[places[rows][kept[rows]] for rows in split] for split in splits]}
 
 
-def _row_weights(sample_weight: ArrayLike | None, dataset: Dataset) -> np.ndarray | None:
+def _row_weights(sample_weight: ArrayLike | None, dataset: Dataset, kept: np.ndarray) -> np.ndarray | None:
+    """For the dataset's rows. They multiply those of a column that `read_options` names."""
     if sample_weight is None:
         return dataset.weights
     if np.isscalar(sample_weight):
-        sample_weight = np.full(dataset.n_rows, sample_weight)
+        sample_weight = np.full(len(kept), sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, order="C", input_name="sample_weight")
     if weights.ndim != 1 or (weights < 0).any():
         raise ValueError("sample_weight needs one number for each row, and none may be negative.")
-    check_consistent_length(weights, np.empty(dataset.n_rows))
+    check_consistent_length(weights, kept)
+    weights = weights[kept] * (1 if dataset.weights is None else dataset.weights)
     if not weights.any():
         raise ValueError("All sample weights are zero, so there is nothing to fit.")
     return weights
@@ -115,12 +120,12 @@ class PatternRegressor(RegressorMixin, _ShortModel):
         self, X: Source, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """`groups` goes to the splitter that `cv` names."""
-        dataset = self._learn(X)
-        values = self._response(y, dataset, float)
-        levels, codes = np.unique(values, return_inverse=True)
+        dataset, kept = self._learn(X)
+        values = self._response(y, kept, float)
+        levels, codes = np.unique(values[kept], return_inverse=True)
         target = Target(str(getattr(y, "name", None) or "y"), levels, codes.astype(np.int32))
-        dataset = replace(dataset, target=target, weights=_row_weights(sample_weight, dataset))
-        self.model_ = _fitted_model(dataset, self._options(X, values, groups) | {"loss": "squared"})
+        dataset = replace(dataset, target=target, weights=_row_weights(sample_weight, dataset, kept))
+        self.model_ = _fitted_model(dataset, self._options(values, groups, kept) | {"loss": "squared"})
         return self
 
     def predict(self, X: Source) -> np.ndarray:
@@ -129,8 +134,9 @@ class PatternRegressor(RegressorMixin, _ShortModel):
 
 
 class PatternClassifier(ClassifierMixin, _ShortModel):
-    __doc__ = f"""A short logistic model. After `fit`, `models_` holds the one `patternwell.Model`. The LASSO has none
-    for several classes, so with `refit=False` it holds one for each class against the rest.{_PARAMETERS}class_weight
+    __doc__ = f"""A short logistic model. After `fit`, `models_` holds the one `patternwell.Model`. For several classes
+    with `refit=False`, and for over {MAX_SUBSET_CLASSES}, it holds one for each class against
+    the rest.{_PARAMETERS}class_weight
         "balanced", or a weight for each class. The probabilities are then those of the weighted rows.
     """
 
@@ -167,21 +173,29 @@ class PatternClassifier(ClassifierMixin, _ShortModel):
         self, X: Source, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """`groups` goes to the splitter that `cv` names."""
-        dataset = self._learn(X)
-        values = self._response(y, dataset, None)
+        dataset, kept = self._learn(X)
+        values = self._response(y, kept, None)
         check_classification_targets(values)
-        self.classes_, codes = np.unique(values, return_inverse=True)
+        self.classes_, codes = np.unique(values[kept], return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to tell apart.")
-        weights = _row_weights(sample_weight, dataset)
+        weights = _row_weights(sample_weight, dataset, kept)
         if self.class_weight is not None:
-            by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=values, sample_weight=weights)
+            by_class = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=values[kept], sample_weight=weights
+            )
             weights = by_class[codes] * (1 if weights is None else weights)
         labels = tuple(clean(str(label)) for label in self.classes_)
+        if len(set(labels)) < len(labels):
+            raise ValueError("Two classes of y differ only in spaces or in how their letters are encoded.")
         target = Target(str(getattr(y, "name", None) or "y"), labels, codes.astype(np.int32))
         dataset = replace(dataset, target=target, weights=weights)
-        options = self._options(X, values, groups)
-        positives = [labels[1]] if len(labels) == 2 else [None] if self.refit else list(labels)
+        options = self._options(values, groups, kept)
+        positives: Sequence[str | None] = labels
+        if len(labels) == 2:
+            positives = [labels[1]]
+        elif self.refit and len(labels) <= MAX_SUBSET_CLASSES:
+            positives = [None]
         self.models_ = [_fitted_model(dataset, options | {"positive_class": positive}) for positive in positives]
         return self
 

@@ -35,6 +35,7 @@ class PatternFeatures(TransformerMixin, PatternEstimator):
     ----------
     patterns_ : the items of each feature
     notes_ : what was decided while reading X
+    left_out_ : the positions of the rows of X that could not be used
     """
 
     def __init__(
@@ -65,9 +66,9 @@ class PatternFeatures(TransformerMixin, PatternEstimator):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        dataset = self._learn(X)
+        dataset, kept = self._learn(X)
         if y is not None and type_of_target(y) in ("binary", "multiclass"):
-            labels = self._response(y, dataset, dtype=None)
+            labels = self._response(y, kept, dtype=None)[kept]
             if len(np.unique(labels)) <= MAX_CLASSES:
                 dataset = replace(dataset, target=Target.from_values(labels.tolist(), dataset.n_rows))
         constraints = {"min_length": 1, "max_length": 3} if self.constraints is None else self.constraints

@@ -15,11 +15,9 @@ from patternwell.models.terms import sum_of_rules
 from patternwell.models.validation import Scorer, Split, Tally, tally
 from patternwell.patterns.language import language_of, rows_of_codes
 from patternwell.specs.base import JsonObject
-from patternwell.specs.fits import DEFAULT_GRID, DEFAULT_RATIO, FitSpec
+from patternwell.specs.fits import DEFAULT_GRID, DEFAULT_RATIO, LONGEST_GRID, FitSpec
 from patternwell.specs.languages import Description
 
-#: With no grid from the user, the path can go on to twice the usual length, in steps of the usual size.
-_LONGEST_GRID = 2 * DEFAULT_GRID - 1
 #: Validation has clearly turned once the loss has been above its least for the first number of λ and has risen by
 #: more than chance, or once it has not fallen for the second number of λ.
 _RISING, _FLAT = 4, 15
@@ -132,7 +130,7 @@ def _grid(lambda_max: float, spec: FitSpec) -> list[float]:
     """If no pattern has any bearing on the target, the model with no terms is optimal even at λ = 0."""
     if not lambda_max:
         return [0.0]
-    ratios = np.geomspace(1, spec.lambda_min_ratio or DEFAULT_RATIO**2, spec.n_lambdas or _LONGEST_GRID)
+    ratios = np.geomspace(1, spec.lambda_min_ratio or DEFAULT_RATIO**2, spec.n_lambdas or LONGEST_GRID)
     return (lambda_max * ratios).tolist()
 
 

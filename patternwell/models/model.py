@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
@@ -15,15 +15,18 @@ from patternwell.data.limits import MAX_BYTES
 from patternwell.data.new_rows import Encoded, new_rows
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.losses import Multinomial
+from patternwell.models.addends import Addends
 from patternwell.models.pictures import term_svg
 from patternwell.models.sql import Output, model_sql
 from patternwell.models.terms import TermValues, columns_used
-from patternwell.models.wording import model_lines, model_text, part_of, start_of
+from patternwell.models.wording import model_lines, model_text, start_of
 from patternwell.sources import Source
 from patternwell.specs.base import JsonObject
 
 #: Format 2 added terms of other kinds than rules, and several classes. A model of format 1 is also one of format 2.
 MODEL_VERSION = 2
+#: Rows are predicted in blocks of so many, a multiple of the 64 in a word of a bitset.
+_BLOCK_ROWS = 2048
 _FIELDS = ("version", "kind", "loss", "target", "classes", "intercept", "terms", "encoding")
 
 
@@ -92,22 +95,47 @@ class Model:
         return list(self.predictions(rows))
 
     def predictions(self, rows: Source, with_terms: bool = True, max_bytes: int = MAX_BYTES) -> Iterator[JsonObject]:
-        """One at a time. Each shows its sum: the `start`, the `part` of each of its `terms`, and the `score`."""
+        """One at a time. Each shows its sum: the `start`, the `part` of each of its `terms`, and the `score`.
+
+        A row that cannot be read gets `{"value": None, "error": …}`.
+        """
+        return chain.from_iterable(self.prediction_blocks(rows, with_terms, max_bytes))
+
+    def prediction_blocks(
+        self, rows: Source, with_terms: bool = True, max_bytes: int = MAX_BYTES, for_orjson: bool = False
+    ) -> Iterator[list[JsonObject]]:
+        """As `predictions`, in lists of some rows each. `for_orjson` gives the terms as fragments of JSON, which
+        saves writing each of them again for every row."""
         encoded = self._encoded(rows, max_bytes)
         values = TermValues(self.terms, encoded.dataset)
+        scores = self._scores(values)
+        unseen = self._unseen(encoded)
         start = start_of(self.document)
-        as_rules = [_with_part(term, 1) for term in self.terms]
-        for row, outcome in enumerate(self._outcomes(self._scores(values))):
-            if row in encoded.errors:
-                yield {"value": None, "error": encoded.errors[row]}
-                continue
-            outcome |= {"start": start, "unseen": encoded.unseen.get(row, []), "missing": encoded.missing.get(row, [])}
-            if with_terms:
-                outcome["terms"] = [
-                    _with_part(self.terms[at], values.numbers[at].item(row)) if at in values.numbers else as_rules[at]
-                    for at in values.of_row(row)
-                ]
-            yield outcome
+        addends = Addends(self.terms, values, for_orjson)
+        for first in range(0, len(scores), _BLOCK_ROWS):
+            block = self._outcomes(scores[first : first + _BLOCK_ROWS])
+            terms = addends.by_row(first, len(block)) if with_terms else None
+            for at, prediction in enumerate(block):
+                row = first + at
+                prediction["start"] = start
+                prediction["unseen"] = unseen.get(row, [])
+                prediction["missing"] = encoded.missing.get(row, [])
+                if terms:
+                    prediction["terms"] = terms[at]
+                if row in encoded.errors:
+                    block[at] = {"value": None, "error": encoded.errors[row]}
+            yield block
+
+    def _unseen(self, encoded: Encoded) -> dict[int, list[str]]:
+        """`subset` reads numbers as numbers, so to its models a new one is nothing unknown."""
+        if self.document.get("method") != "subset":
+            return encoded.unseen
+        dataset = encoded.dataset
+        numeric = {column.name for column in dataset.columns if column.type == "number"}
+        known = {
+            item for item, test in dataset.conditions.items() if test["column"] in numeric or test["part"] == "hour"
+        }
+        return {row: [item for item in items if item not in known] for row, items in encoded.unseen.items()}
 
     def _encoded(self, rows: Source, max_bytes: int) -> Encoded:
         return new_rows(rows, self.document["kind"], self.document["encoding"], columns_used(self.terms), max_bytes)
@@ -122,28 +150,26 @@ class Model:
         coefficients = np.array([term["coefficient"] for term in self.terms], float)
         return self.document["intercept"] + values.weighted_sum(coefficients)
 
-    def _outcomes(self, scores: np.ndarray) -> Iterator[JsonObject]:
+    def _outcomes(self, scores: np.ndarray) -> list[JsonObject]:
         classes = self.document["classes"]
-        chances: list[Any] = (
-            _probabilities(scores).tolist() if self.document["loss"] == "logistic" else [None] * len(scores)
-        )
-        for score, chance in zip(scores.tolist(), chances, strict=True):
-            if not classes:
-                yield {"value": score, "score": score, "probability": None}
-            elif isinstance(classes, dict):
-                yield {"value": classes["positive" if score > 0 else "negative"], "score": score, "probability": chance}
-            else:
-                best = score.index(max(score))
-                yield {
-                    "value": classes[best],
-                    "score": dict(zip(classes, score, strict=True)),
-                    "probability": chance[best],
-                    "probabilities": dict(zip(classes, chance, strict=True)),
-                }
-
-
-def _with_part(term: JsonObject, value: float) -> JsonObject:
-    return term | {"value": value, "part": part_of(term, value)}
+        if not classes:
+            return [{"value": score, "score": score, "probability": None} for score in scores.tolist()]
+        chances = _probabilities(scores) if self.document["loss"] == "logistic" else np.full(len(scores), None)
+        pairs = zip(scores.tolist(), chances.tolist(), strict=True)
+        if isinstance(classes, dict):
+            return [
+                {"value": classes["positive" if score > 0 else "negative"], "score": score, "probability": chance}
+                for score, chance in pairs
+            ]
+        return [
+            {
+                "value": classes[best],
+                "score": dict(zip(classes, score, strict=True)),
+                "probability": chance[best],
+                "probabilities": dict(zip(classes, chance, strict=True)),
+            }
+            for best, (score, chance) in zip(scores.argmax(axis=1).tolist(), pairs, strict=True)
+        ]
 
 
 def _probabilities(scores: np.ndarray) -> np.ndarray:

@@ -50,10 +50,6 @@ class TermValues:
             total += coefficients[at] * values
         return total
 
-    def of_row(self, row: int) -> list[int]:
-        """The terms that add something to the start in this row."""
-        return np.flatnonzero(self.covers[:, row >> 6] & np.uint64(1 << (row & 63))).tolist()
-
     def _mark(self, at: int, rows: np.ndarray) -> None:
         packed = np.packbits(rows, bitorder="little")
         self.covers[at].view(np.uint8)[: len(packed)] = packed

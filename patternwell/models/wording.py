@@ -64,6 +64,38 @@ def _when(term: JsonObject) -> str:
     return f"if {term['text']}"
 
 
+def addend_text(term: JsonObject) -> str:
+    """Why a term of a prediction adds its `part`.
+
+    >>> addend_text({"kind": "ramp", "text": "age from 20 to 60", "value": 35.0})
+    'for age from 20 to 60, taken as 35'
+    """
+    if term.get("kind") == "ramp":
+        return f"for {term['text']}, taken as {term['value']:.7g}"
+    if term.get("kind") == "count":
+        return f"for {term['value']:.0f} × {term['text'].removeprefix('number of ')}"
+    return f"for {term['text']}"
+
+
+def validation_sentences(point: JsonObject, empty_model: JsonObject | None) -> list[str]:
+    """How the model at a point of the path did on held-out rows."""
+    if not empty_model:
+        return ["It was not validated, so nothing says how well it predicts new rows."]
+    if not point["n_active"]:
+        return ["It has no terms, and so predicts the same for every row."]
+    if "cv_rmse" in point:
+        error = f"{point['cv_rmse']:.4g} (RMSE), against {empty_model['cv_rmse']:.4g} with no terms"
+        sentences = [f"On held-out rows it is typically off by {error}."]
+        if "cv_r2" in point:
+            sentences.append(f"It explains {max(point['cv_r2'], 0):.1%} of their variance (R² {point['cv_r2']:.3f}).")
+        return sentences
+    hits = f"{point['cv_accuracy']:.1%} of held-out rows, against {empty_model['cv_accuracy']:.1%} with no terms"
+    sentences = [f"It gives the right class to {hits}."]
+    if "cv_auc" in point:
+        sentences.append(f"Its AUC on them is {point['cv_auc']:.3f}, where 0.5 is chance and 1 a perfect ranking.")
+    return sentences
+
+
 def model_text(model: JsonObject) -> str:
     lines = model_lines(model)
     sums = [name for name in lines[0] if name.startswith("add")]

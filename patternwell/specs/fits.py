@@ -13,6 +13,8 @@ from patternwell.specs.datasets import DatasetInfo, TargetInfo
 LossName = Literal["squared", "squared_hinge", "logistic"]
 MAX_GRID = 1000
 DEFAULT_GRID, DEFAULT_RATIO = 100, 0.01
+#: With no grid from the user, the path can go on to twice the usual length, in steps of the usual size.
+LONGEST_GRID = 2 * DEFAULT_GRID - 1
 #: The method `subset` goes this far unless `max_terms` is set, and never beyond the second number.
 DEFAULT_SUBSET_TERMS, MAX_SUBSET_TERMS = 30, 200
 MAX_SUBSET_CLASSES = 100

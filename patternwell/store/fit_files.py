@@ -1,4 +1,4 @@
-"""A fit's files. The runner appends to them for each λ, so whatever stops it leaves a certified path behind."""
+"""A fit's files. The runner appends to them for each model, so whatever stops it leaves a usable path behind."""
 
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ POINTS = "points.ndjson"
 
 
 def summary(folder: Path, max_terms: int | None) -> JsonObject:
-    """The fit's result as far as it got. It is empty if no λ was finished."""
+    """The fit's result as far as it got. It is empty if no model was finished."""
     text = (folder / POINTS).read_bytes() if (folder / POINTS).exists() else b""
     *whole_lines, _unfinished = text.split(b"\n")
     entries = [orjson.loads(line) for line in whole_lines]

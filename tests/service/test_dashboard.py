@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 import patternwell
 from tests.service.conftest import ENDLESS_FIT, noise
 from tests.service.server import COMMAND, Server
+from tests.service.test_short_models import people_file
 
 MARKUP, IMAGE = "<b>x</b>", "<img src=x onerror=alert(1)>"
 NOTES = [IMAGE, "'a", "b"]
@@ -133,13 +134,16 @@ def test_from_a_table_to_patterns_their_rows_and_a_short_list(server, page):
     assert run_copied(page)[1]["exact_sample"] is False
 
 
-def test_a_fit_shows_its_rules_at_any_lambda_and_predicts(server, page):
+@pytest.mark.parametrize("method", ["subset", "lasso"])
+def test_a_fit_shows_any_of_its_models_and_predicts(server, page, method):
     page.goto(f"{server.url}/#/datasets/{server.upload(TABLE.encode(), target='churn')}")
+    expect(page.get_by_label("Method")).to_have_value("subset")
+    page.get_by_label("Method").select_option(method)
     press(page, re.compile("^Fit$"))
-    expected = patternwell.fit(patternwell.read(TABLE.encode(), target="churn"), max_terms=10)
-    rules = page.locator("[aria-label=Rules] tbody tr")
+    expected = patternwell.fit(patternwell.read(TABLE.encode(), target="churn"), method=method, max_terms=10)
+    rules = page.locator("[aria-label=Terms] tbody tr")
     expect(rules).to_have_count(len(expected.model().terms))
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(page.locator(".js-plotly-plot")).to_have_count(2 if method == "lasso" else 1)
     assert json.loads(downloaded(page, "Download model")) == expected.model().document
     assert downloaded(page, "Download SQL").strip() == expected.model().sql()
     page.get_by_label("age").fill("65")
@@ -149,9 +153,30 @@ def test_a_fit_shows_its_rules_at_any_lambda_and_predicts(server, page):
     page.reload()
     expect(page.locator(".answer")).to_have_text(f"churn: {MARKUP}")
     page.get_by_role("slider").press("Home")
-    expect(page.get_by_text("the model has no rules")).to_be_visible()
+    expect(page.get_by_text("This model has no terms")).to_be_visible()
     expect(page.locator(".answer")).to_have_text("churn: no")
     assert "model=0" in page.url
+
+
+@pytest.mark.parametrize("target", ["spend", "tier"])
+def test_ramps_sets_and_several_classes_show_with_their_sums(server, page, target):
+    file = people_file(target)
+    page.goto(f"{server.url}/#/datasets/{server.upload(file, target=target)}")
+    press(page, re.compile("^Fit$"))
+    model = patternwell.fit(patternwell.read(file, target=target), max_terms=10).model()
+    terms = page.get_by_role("region", name="Terms")
+    for text in ("for each unit of", "town in {", "debt is missing"):
+        expect(terms).to_contain_text(text)
+    assert json.loads(downloaded(page, "Download model")) == model.document
+    page.get_by_label("age").fill("45")
+    page.get_by_label("town").fill("Oslo")
+    page.keyboard.press("Enter")
+    [expected] = model.predict([{"age": 45, "town": "Oslo"}])
+    lines = page.locator("[aria-label='The sum'] tbody tr")
+    expect(lines).to_have_count(len(expected["terms"]) + 2)
+    shown = [float(cell) for cell in lines.last.locator("td.number").all_inner_texts()]
+    scores = list(expected["score"].values()) if target == "tier" else [expected["score"]]
+    assert shown == pytest.approx(scores, rel=5e-3)
 
 
 def test_a_running_fit_shows_progress_and_keeps_its_path_when_cancelled(server, page):
@@ -164,13 +189,18 @@ def test_a_running_fit_shows_progress_and_keeps_its_path_when_cancelled(server, 
 
 
 def test_subgraphs_have_pictures(server, page):
-    molecules = b"smiles,logS\nCCO,1.1\nCCCO,0.6\nCCCC,-2.6\nCCCCC,-3.2\nOCCO,1.2\nCCC,-1.9\n"
-    fit = server.create("fits", dataset=server.upload(molecules, target="logS"), max_terms=1)
+    molecules = "smiles,logS\n" + "".join(
+        f"{'C' * k},{-0.6 * k:.1f}\n{'C' * k}O,{3 - 0.6 * k:.1f}\n" for k in range(1, 12)
+    )
+    fit = server.create("fits", dataset=server.upload(molecules.encode(), target="logS"), max_terms=2)
     page.goto(f"{server.url}/#/fits/{fit['id']}")
-    expect(page.get_by_alt_text("A drawing of O-C")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.get_by_alt_text("A drawing of number of").first).not_to_have_js_property("naturalWidth", 0)
+    page.get_by_label("SMILES").fill("CCCCCO")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="The sum")).to_contain_text(re.compile(r"\d × C"))
     page.get_by_label("SMILES").fill("C(")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Invalid file")
+    expect(page.get_by_role("alert")).to_contain_text("RDKit cannot read")
 
 
 def test_errors_say_what_to_do(server, page):

@@ -54,7 +54,7 @@ def test_a_fit_that_is_cut_short_keeps_its_certified_part_until_a_rerun_gets_fur
 def test_a_table_gives_rules_that_take_raw_rows_and_patterns_with_conditions(server):
     table = "age,town,churn\n" + "".join(f"{20 + k},{'ab'[k % 2]},{'yes' if k >= 40 else 'no'}\n" for k in range(50))
     dataset = server.upload(table.encode(), target="churn")
-    url = f"/v1/fits/{server.create('fits', dataset=dataset, max_terms=1)['id']}/predictions"
+    url = f"/v1/fits/{server.create('fits', dataset=dataset, method='lasso', max_terms=1)['id']}/predictions"
     old, blank = server.http.post(url, json={"rows": [{"town": "c", "age": 70}, {"age": None}]}).json()["predictions"]
     assert (old["value"], old["unseen"], old["terms"][0]["text"]) == ("yes", ["town=c"], "age>=60")
     assert (blank["value"], blank["missing"]) == ("no", ["age"])

@@ -42,7 +42,7 @@ PINS = [
     ("collections", ON | REFINED, "100e913208060ae32cff5151"),
     ("outliers", ON, "b3ea3cc06aaee8e43c02a98d"),
     ("outliers", ON | {"max_length": 3, "confidence": 0.9}, "a752284105dbf9f4a82ec4e0"),
-    ("fits", ON, "c04868577676d381d0ad7af7"),
+    ("fits", ON | {"n_lambdas": 100}, "c04868577676d381d0ad7af7"),
     ("fits", ON | {"lambdas": [2, 1], "max_terms": 10, "l2": 1}, "70730601c6574e691b422113"),
 ]
 #: A new version of an algorithm is meant to change ids, so the pins are held against these.
@@ -112,6 +112,15 @@ def test_a_field_that_resolving_fills_in_keeps_the_id_at_its_implied_value():
     assert Later.from_stored(spec.model_dump()).search == "old"
     assert kind.id_of(Later(**spec.model_dump(), search="old")) == FITS.id_of(spec)
     assert kind.id_of(Later(**spec.model_dump(), search="new")) != FITS.id_of(spec)
+
+
+def test_the_fields_that_were_given_choose_the_method_and_a_resolved_spec_keeps_it():
+    for fields, method in [({}, "lasso"), ({"max_terms": 5}, "subset"), ({"max_terms": 5, "tol": 1e-6}, "lasso")]:
+        spec = resolved("fits", ON | fields)
+        assert spec.method == method
+        assert FITS.id_of(resolved("fits", spec.model_dump())) == FITS.id_of(spec)
+    released = resolved("fits", ON | {"max_terms": 5, "n_lambdas": 100}).model_dump(exclude={"method"})
+    assert FitJob.from_stored(released).method == resolved("fits", released).method == "lasso"
 
 
 def test_each_name_means_what_it_did_in_the_records_that_store_no_distribution():

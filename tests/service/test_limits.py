@@ -34,7 +34,7 @@ def test_the_limits_are_stated_and_held(strict):
     refusals = [
         ("n", strict.post("samples", dataset=dataset, n=50_001)),
         ("time_limit", strict.post("samples", dataset=dataset, time_limit=901)),
-        ("n_lambdas", strict.post("fits", dataset=dataset)),
+        ("n_lambdas", strict.post("fits", dataset=dataset, n_lambdas=61)),
         ("lambdas", strict.post("fits", dataset=dataset, lambdas=list(range(61, 0, -1)))),
         ("limit", strict.http.get(f"/v1/streams/{stream}/patterns?limit=50001")),
         *(
@@ -57,6 +57,13 @@ def test_nesting_is_measured_without_parsing(value):
         return 0 if isinstance(value, str) else 1 + max(map(nesting, inner), default=0)
 
     assert depth(json.dumps(value).encode()) == nesting(value)
+
+
+def test_the_default_grid_stays_within_the_limit(strict):
+    dataset = strict.upload(FILE)
+    fit = strict.create("fits", dataset=dataset, max_length=1)
+    assert len(fit["path"]) == fit["spec"]["n_lambdas"] == 60
+    assert strict.create("fits", dataset=dataset, max_terms=2)["spec"]["n_lambdas"] is None
 
 
 def test_a_full_queue_answers_429_and_the_other_lane_goes_on(strict):

@@ -1,5 +1,6 @@
 """Fitting paths, and predicting from their models."""
 
+from collections import defaultdict
 from itertools import islice
 from typing import BinaryIO
 
@@ -17,6 +18,9 @@ from workers.handlers.context import Context
 from workers.handlers.datasets import with_raw_numbers
 from workers.handlers.folds import delegate_folds
 from workers.handlers.registry import answers, runs
+
+#: A term's coefficient, or those by class, at each point of the path whose model has it.
+_ByPoint = dict[int, float | dict[str, float]]
 
 
 @runs(FITS)
@@ -52,17 +56,34 @@ def trace_coefficients(context: Context, call: TraceCoefficients) -> None:
     models = context.fetch(f"{call.files}/{fit_files.MODELS}", context.folder / fit_files.MODELS)
     n_points = points.read_bytes().count(b"\n")  # a fit that was cut short may have one model more, which is void
     rank_of_term: dict[bytes, int] = {}
-    traces: dict[int, JsonObject] = {}
+    terms: dict[int, JsonObject] = {}
+    coefficients: dict[int, _ByPoint] = defaultdict(dict)
     with models.open("rb") as lines:
         for k, line in enumerate(islice(lines, n_points)):
             for term in orjson.loads(line)["terms"]:
-                coefficient = term.pop("coefficient")
+                coefficient = term.pop("coefficients", None) or term.pop("coefficient")
                 rank = rank_of_term.setdefault(orjson.dumps(term), len(rank_of_term))
                 if call.offset <= rank < call.offset + call.limit:
-                    if rank not in traces:
-                        traces[rank] = {"text": term["text"], "coefficients": [0.0] * n_points}
-                    traces[rank]["coefficients"][k] = coefficient
-    context.answer({"terms": list(traces.values()), "total": len(rank_of_term)})
+                    terms.setdefault(rank, term)
+                    coefficients[rank][k] = coefficient
+    traces = [
+        {"kind": term.get("kind", "rule"), "text": term["text"], "coefficients": _trace(coefficients[rank], n_points)}
+        for rank, term in terms.items()
+    ]
+    context.answer({"terms": traces, "total": len(rank_of_term)})
+
+
+def _trace(by_point: _ByPoint, n_points: int) -> list[float] | dict[str, list[float]]:
+    """A term's coefficients with 0 at the points that lack it. With several classes, a list for each."""
+    traces: dict[str, list[float]] = defaultdict(lambda: [0.0] * n_points)
+    plain = [0.0] * n_points
+    for k, coefficient in by_point.items():
+        if isinstance(coefficient, dict):
+            for label, number in coefficient.items():
+                traces[label][k] = number
+        else:
+            plain[k] = coefficient
+    return dict(traces) or plain
 
 
 @answers(Predict)
@@ -72,8 +93,9 @@ def predict(context: Context, call: Predict) -> None:
     with context.answer_path.open("wb") as answer:
         answer.write(b'{"predictions":[')
         separator = b""
-        for prediction in model.predictions(rows, call.with_terms, context.max_file_bytes):
-            answer.write(separator + orjson.dumps(prediction))
+        for block in model.prediction_blocks(rows, call.with_terms, context.max_file_bytes, for_orjson=True):
+            answer.write(separator)
+            answer.write(memoryview(orjson.dumps(block))[1:-1])
             separator = b","
         answer.write(b"]}")
 

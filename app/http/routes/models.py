@@ -34,53 +34,90 @@ WhichModel = Annotated[str, Path(description=_WHICH)]
 router = APIRouter(prefix="/v1/fits", tags=["fits"])
 
 
+ByClass = dict[str, float]
+TermKind = Literal["rule", "ramp", "count"]
+
+
+class TermCondition(Condition):
+    """What a row must satisfy: `column` is `value` or one of `values`, lies from `min` up to but not including `max`,
+    or is `missing`."""
+
+    values: list[str] | None = None
+    """A set of categories."""
+    missing: bool = False
+    """Whether the row must have no value in the column."""
+
+
 class Term(Spec):
+    kind: TermKind = "rule"
+    """Its value in a row. A `rule` is 1 if the row holds its pattern, and otherwise 0. A `ramp` is a column's number,
+    clipped to `min` and `max`. A `count` is the number of places where a subgraph lies."""
     text: str = Field(examples=["cake & coffee"])
-    """The pattern in words."""
+    """The term in words."""
     items: list[str] | None = None
     """The items of an itemset."""
-    conditions: list[Condition] | None = None
-    """On a table: what a row must satisfy, one entry for each column."""
+    conditions: list[TermCondition] | None = None
+    """Of a rule on a table: what a row must satisfy, one entry for each column."""
     sequence: list[list[str]] | None = None
     """The events of a subsequence, each a list of items."""
     graph: JsonObject | None = Field(None, examples=[{"vertices": ["C", "O"], "edges": [[0, 1, "="]]}])
     """A subgraph: its vertices' labels, and its edges as two vertices and a label."""
+    hydrogens: int | None = None
+    """Of a count of single atoms: how many hydrogens each must have."""
     smarts: str | None = None
     """For molecules: a pattern that matches the same ones."""
-    coefficient: float
-    """What it adds to the score of a row that matches it."""
+    column: str | None = None
+    """A ramp's column."""
+    part: str | None = None
+    """Of a ramp on a date: `hour`."""
+    min: float | None = None
+    """Where a ramp starts. Smaller numbers count as this one."""
+    max: float | None = None
+    """Where a ramp ends. Larger numbers count as this one."""
+    fill: float | None = None
+    """A ramp's value in a row that has no number."""
+    coefficient: float | None = None
+    """What each unit of its value adds to the score."""
+    coefficients: ByClass | None = None
+    """With several classes, in place of `coefficient`: one for each."""
     support: int
-    """The training rows that match it."""
+    """The training rows that hold it; for a ramp, those that have a number."""
 
 
 class ModelDocument(Spec):
     """Self-contained: `patternwell.Model.load` predicts from it with no server."""
 
-    l1: float = Field(alias="lambda")
-    """The weight of the penalty."""
-    intercept: float
-    """The score of a row that matches no term."""
+    l1: float | None = Field(alias="lambda")
+    """Under `lasso`: the weight of the penalty."""
+    intercept: float | None
+    """The score is this, plus each term's value times its coefficient. Null with several classes."""
+    intercepts: ByClass | None = None
+    """With several classes: one for each."""
     terms: list[Term]
-    """By falling size of the coefficient."""
-    version: Literal[1]
-    """The version of this format."""
+    """The weightiest come first."""
+    version: Literal[1, 2]
+    """The version of this format. Models of version 1 have only rules."""
+    method: Literal["subset", "lasso"] = "lasso"
+    """How it was fitted."""
     kind: Kind
     """What a row is."""
     loss: LossName
     """The loss that was minimised."""
     target: str
     """The name of what it predicts."""
-    classes: dict[str, str] | None = Field(examples=[{"positive": "quit", "negative": "stay"}])
-    """The labels of a score above 0, and of any other."""
+    classes: dict[str, str] | list[str] | None = Field(examples=[{"positive": "quit", "negative": "stay"}])
+    """The labels of a score above 0 and of any other; or a list of several classes, each with a score of its own."""
     encoding: JsonObject
     """How new rows are read."""
 
 
 class Trace(Spec):
+    kind: TermKind
+    """As in the model."""
     text: str = Field(examples=["cake & coffee"])
     """The term in words."""
-    coefficients: list[float]
-    """One for each point of the path."""
+    coefficients: list[float] | dict[str, list[float]]
+    """One for each point of the path, and 0 where the model lacks the term. With several classes, a list for each."""
 
 
 class Coefficients(Spec):
@@ -100,26 +137,49 @@ class SqlOptions(Spec):
 class PredictionOptions(Spec):
     model: str = Field("selected", description=_WHICH)
     terms: bool = True
-    """Whether to list the terms that each row matched."""
+    """Whether to list the terms that add to each row's score."""
+
+
+class Addend(Term):
+    """A term in one row."""
+
+    value: float
+    """The term's value in this row."""
+    part: float | ByClass  # type: ignore[assignment]
+    """What it adds to `start`. A ramp counts from its `min`."""
 
 
 class Prediction(Spec):
     value: float | str = Field(examples=["quit"])
     """The number, or the original label."""
-    score: float
-    """The intercept plus the coefficients of the terms that matched."""
+    score: float | ByClass
+    """`start` plus the `part` of each term. With several classes, all three come by class."""
     probability: float | None
-    """The positive class's, under `logistic`."""
+    """Under `logistic`: the positive class's, or with several classes that of `value`."""
+    probabilities: ByClass | None = None
+    """With several classes: each one's."""
+    start: float | ByClass
+    """The score of a row that holds no pattern, with each ramp at its `min`."""
     unseen: list[str]
     """What the row holds that training never saw. It counts for nothing."""
     missing: list[str]
-    """The columns that the model uses and the row has no value in. No term on them matches."""
-    terms: list[Term] | None = None
-    """The terms that matched, unless `terms=false`."""
+    """The columns that the model uses and the row has no value in. Of the conditions on them only `missing` holds,
+    and a ramp takes its `fill`."""
+    terms: list[Addend] | None = None
+    """The terms that add to `start`, unless `terms=false`."""
+
+
+class UnreadRow(Spec):
+    """A row that cannot be read. The others are predicted all the same."""
+
+    value: None
+    """There is no prediction."""
+    error: str = Field(examples=["The cell 'old' of 'age' cannot be read as a number."])
+    """What is wrong with the row."""
 
 
 class Predictions(Spec):
-    predictions: list[Prediction]
+    predictions: list[Prediction | UnreadRow]
     """One for each row, in order."""
 
 

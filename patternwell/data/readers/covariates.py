@@ -37,10 +37,16 @@ def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Rep
 
 
 def apply_covariates(
-    dataset: Dataset, table: Table, encoding: JsonObject, used: Collection[str], plan: ReadSpec, keyed: bool
+    dataset: Dataset,
+    table: Table,
+    encoding: JsonObject,
+    used: Collection[str],
+    plan: ReadSpec,
+    keyed: bool,
+    void_rows: dict[int, str],
 ) -> tuple[Dataset, dict[int, list[str]]]:
     """New rows with the covariates of the training rows, and by row the `used` ones that it has no value in."""
     if not encoding["columns"]:
         return dataset, {}
-    covariates, missing = encode_new(replace(table, headed=True), encoding, used, plan, keyed)
+    covariates, missing = encode_new(replace(table, headed=True), encoding, used, plan, keyed, void_rows)
     return with_covariates(dataset, covariates), missing

@@ -93,3 +93,13 @@ def test_an_absent_column_is_all_missing():
     dataset = read(TRAINING, types="member:flag")
     found = values(encoded(dataset, pl.DataFrame({"town": ["Elm"]})).dataset)
     np.testing.assert_equal(found, [[None], [None], [np.nan], [np.nan], [None], ["Elm"]])
+
+
+def test_a_bad_cell_voids_only_its_row_and_only_if_its_column_is_used():
+    training = read(b"size,day,y\n1.5,30/01/2024,a\n2.5,14/02/2024,b\n9,15/03/2024,a\n", target="y")
+    rows = b"size,day\n1.5,01/02/2024\nbig,02/02/2024\n2.5,soon\n3,\n"
+    clean = new_rows(b"size,day\n1.5,01/02/2024\n", "itemsets", training.encoding(), (), 2**20).dataset
+    for used, errors in [(["size", "day"], {1: "'big'", 2: "'soon'"}), (["day"], {2: "'soon'"}), ([], {})]:
+        encoded = new_rows(rows, "itemsets", training.encoding(), used, 2**20)
+        assert {row: why.split()[2] for row, why in encoded.errors.items()} == errors
+        assert (encoded.dataset.n_rows, encoded.dataset.row(0)) == (4, clean.row(0))

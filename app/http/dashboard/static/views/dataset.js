@@ -49,7 +49,7 @@ function resultsCard(results) {
     collections: (one) =>
       one.spec.select === "all" ? "Collection" : `Short list, ${one.spec.select.replace("_", " ")}`,
     fits: (one) =>
-      `Fit, ${one.spec.max_terms == null ? "any number of rules" : `up to ${plural(one.spec.max_terms, "rule")}`}`,
+      `${one.spec.method === "subset" ? "Short model" : "LASSO path"}, ${one.spec.max_terms == null ? "any number of terms" : `up to ${plural(one.spec.max_terms, "term")}`}`,
   };
   const when = (one) => new Date(one.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const columns = [

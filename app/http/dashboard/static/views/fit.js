@@ -1,38 +1,24 @@
-// A fit: its progress, the coefficient path, the validation curve, and the rules at any λ.
+// A fit: its progress, the validation curve, and the model of any size or at any λ.
 
-import { get, objectUrl } from "../api.js";
+import { get } from "../api.js";
 import { ACCENT, axis, chart, draw, line, logAxis, plain } from "../charts.js";
-import {
-  card,
-  chips,
-  count,
-  empty,
-  figures,
-  fill,
-  h,
-  meter,
-  number,
-  percent,
-  plural,
-  problem,
-  signed,
-} from "../dom.js";
+import { card, count, figures, fill, h, number, percent, plural, problem } from "../dom.js";
 import { field } from "../forms.js";
 import { action, copying, datasetLink, downloading, finished, query, remember, title, trail } from "../page.js";
-import { numeric, table } from "../table.js";
+import { modelTable } from "./model.js";
 import { predictionCard } from "./prediction.js";
 
 const TRACES = 40;
 
-const lambdaAxis = (path) =>
-  logAxis(
-    "λ: fewer rules on the left, more on the right",
-    path.map((point) => point.lambda),
-    { autorange: "reversed" },
-  );
+const isLasso = (path) => "lambda" in path[0];
+const place = (point) => point.lambda ?? point.n_active;
+const pathAxis = (path) =>
+  isLasso(path)
+    ? logAxis("λ: fewer terms on the left, more on the right", path.map(place), { autorange: "reversed" })
+    : axis("Terms", { dtick: Math.ceil(path.length / 12), zeroline: false });
 
 function drawValidation(element, path, shapes, onPick) {
-  const x = path.map((point) => point.lambda);
+  const x = path.map(place);
   const validated = "cv_loss" in path[0];
   const edge = (sign) => ({
     x,
@@ -45,15 +31,15 @@ function drawValidation(element, path, shapes, onPick) {
   const curve = {
     x,
     y: path.map((point) => (validated ? point.cv_loss : point.n_active)),
-    text: path.map((point) => plural(point.n_active, "rule")),
-    mode: path.length > 1 ? "lines" : "markers",
+    text: path.map((point) => plural(point.n_active, "term")),
+    mode: isLasso(path) && path.length > 1 ? "lines" : "lines+markers",
     line: { color: ACCENT },
     hovertemplate: "%{text}<br>%{y:.4g}<extra></extra>",
   };
   draw(
     element,
     [...band, curve],
-    { xaxis: lambdaAxis(path), yaxis: axis(validated ? "Held-out loss" : "Rules"), shapes, hovermode: "x" },
+    { xaxis: pathAxis(path), yaxis: axis(validated ? "Held-out loss" : "Terms"), shapes, hovermode: "x" },
     onPick,
   );
 }
@@ -64,7 +50,7 @@ function liveCurve() {
   let due = false;
   holder.hidden = true;
   function hear(event) {
-    if (!("lambda" in event)) return;
+    if (!("n_active" in event)) return;
     points.splice(0, points.length, ...points.filter((point) => point.index < event.index), event);
     holder.hidden = false;
     if (!due) setTimeout(() => drawValidation(element, points, [], (due = false)), 200);
@@ -73,65 +59,46 @@ function liveCurve() {
   return { element: holder, hear };
 }
 
-function picture(term, path, signal) {
-  const image = h("img", { alt: `A drawing of ${term.text}`, onload: () => URL.revokeObjectURL(image.src) });
-  objectUrl(path, signal).then(
-    (url) => (image.src = url),
-    () => image.remove(),
-  );
-  return [image, h("small", {}, term.text)];
-}
-
-function rulesTable(model, path, signal) {
-  if (!model.terms.length) return empty("At this λ the model has no rules. Move the slider to the right for some.");
-  const largest = Math.abs(model.terms[0].coefficient);
-  const rule = (term) =>
-    term.graph
-      ? picture(term, `${path}/terms/${model.terms.indexOf(term)}.svg`, signal)
-      : chips(term.conditions?.length < term.items?.length ? term.text.split(" & ") : (term.items ?? [term.text]));
-  return table(
-    "Rules",
-    [
-      { title: "If a row has", key: (term) => term.text, cell: rule },
-      {
-        title: "Add",
-        numeric: true,
-        key: (term) => term.coefficient,
-        cell: (term) => [
-          signed(term.coefficient),
-          meter(Math.abs(term.coefficient) / largest, null, term.coefficient < 0),
-        ],
-      },
-      numeric("Rows", (term) => term.support, count),
-    ],
-    model.terms,
-  );
-}
-
 function scores(point, baseline) {
-  const validation =
-    "cv_accuracy" in point
-      ? [`Held-out accuracy; ${percent(baseline.cv_accuracy)} with no rules`, percent(point.cv_accuracy)]
-      : "cv_rmse" in point && [
-          `Held-out error (RMSE); ${number(baseline.cv_rmse)} with no rules`,
-          number(point.cv_rmse),
-        ];
-  return figures([["Rules", count(point.n_active)], ["λ", number(point.lambda)], validation]);
+  return figures([
+    ["Terms", count(point.n_active)],
+    "lambda" in point && ["λ", number(point.lambda)],
+    "cv_accuracy" in point && [
+      `Held-out accuracy; ${percent(baseline.cv_accuracy)} with no terms`,
+      percent(point.cv_accuracy),
+    ],
+    "cv_auc" in point && ["AUC; 0.5 is chance", point.cv_auc.toFixed(3)],
+    "cv_rmse" in point && [`Held-out error (RMSE); ${number(baseline.cv_rmse)} with no terms`, number(point.cv_rmse)],
+    "cv_r2" in point && ["Variance explained (R²)", point.cv_r2.toFixed(3)],
+  ]);
+}
+
+function drawCoefficients(element, path, terms, shapes, onPick) {
+  const traces = terms.map((term) => ({
+    x: path.map(place),
+    y: term.coefficients,
+    text: plain(term.text),
+    mode: "lines",
+    line: { width: 1.5 },
+    hovertemplate: "%{text}<br>%{y:.3g}<extra></extra>",
+  }));
+  draw(element, traces, { xaxis: pathAxis(path), yaxis: axis("Weight"), shapes }, onPick);
 }
 
 export async function showFit(main, id, signal) {
-  const fit = await finished(main, "fits", id, signal, "Fitting rules", liveCurve());
+  const fit = await finished(main, "fits", id, signal, "Fitting a model", liveCurve());
   if (!fit) return;
   const { path } = fit;
+  const lasso = isLasso(path);
   const [dataset, traced] = await Promise.all([
     get(`/v1/datasets/${fit.spec.dataset}`, signal),
-    get(`/v1/fits/${id}/coefficients?limit=${TRACES}`, signal),
+    lasso && get(`/v1/fits/${id}/coefficients?limit=${TRACES}`, signal),
   ]);
   const asked = query().get("model");
   let k = /^\d+$/.test(asked) && asked < path.length ? Number(asked) : (fit.selected ?? path.length - 1);
   const modelPath = () => `/v1/fits/${id}/models/${k}`;
-  const [summary, rules] = [h("div"), h("div")];
-  const [coefficients, validation] = [chart("Each rule's weight along the path"), chart("The validation curve")];
+  const [summary, terms] = [h("div"), h("div")];
+  const [coefficients, validation] = [chart("Each term's weight along the path"), chart("The validation curve")];
   const slider = h("input", {
     type: "range",
     min: 0,
@@ -146,37 +113,19 @@ export async function showFit(main, id, signal) {
     const wanted = modelPath();
     slider.value = k;
     back.style.visibility = k === fit.selected ? "hidden" : "visible";
-    slider.setAttribute("aria-valuetext", `${plural(path[k].n_active, "rule")}, λ ${number(path[k].lambda)}`);
+    const at = lasso ? `, λ ${number(path[k].lambda)}` : "";
+    slider.setAttribute("aria-valuetext", plural(path[k].n_active, "term") + at);
     fill(summary, scores(path[k], fit.empty_model));
-    const [x, shapes] = [path.map((point) => point.lambda), [line("x", path[k].lambda)]];
-    const traces = traced.terms.map((term) => ({
-      x,
-      y: term.coefficients,
-      text: plain(term.text),
-      mode: "lines",
-      line: { width: 1.5 },
-      hovertemplate: "%{text}<br>%{y:.3g}<extra></extra>",
-    }));
-    draw(coefficients, traces, { xaxis: lambdaAxis(path), yaxis: axis("Weight"), shapes }, choose);
+    const shapes = [line("x", place(path[k]))];
+    if (lasso) drawCoefficients(coefficients, path, traced.terms, shapes, choose);
     drawValidation(validation, path, shapes, choose);
     try {
       const model = await get(wanted, signal);
       if (wanted !== modelPath()) return;
-      const meaning = model.classes
-        ? `A sum above 0 predicts ${model.target} = ${model.classes.positive}.`
-        : `The sum predicts ${model.target}.`;
-      fill(
-        rules,
-        h(
-          "p.soft",
-          {},
-          `Start from ${number(model.intercept)}, and add the weight of each rule that matches. ${meaning}`,
-        ),
-        rulesTable(model, wanted, signal),
-      );
+      fill(terms, modelTable(model, wanted, signal));
       prediction.use(model, k);
     } catch (error) {
-      fill(rules, problem(error));
+      fill(terms, problem(error));
     }
   }
 
@@ -185,13 +134,14 @@ export async function showFit(main, id, signal) {
     showModel();
   }
 
-  const isTable = dataset.columns.length > 0 && dataset.format !== "libsvm";
+  const isTable = dataset.kind === "itemsets" && dataset.columns.length > 0 && dataset.format !== "libsvm";
+  const longest = plural(fit.spec.max_length, dataset.kind === "graphs" ? "edge" : isTable ? "condition" : "item");
   const onward =
     fit.partial &&
     card(
       null,
       problem({
-        title: `This path is partial: ${plural(path.length, "model")}, each of them certified`,
+        title: `This path is partial: ${plural(path.length, "model")}, each of them complete`,
         detail: fit.error.detail,
       }),
     );
@@ -199,8 +149,10 @@ export async function showFit(main, id, signal) {
   fill(
     main,
     title(
-      `Rules for ${dataset.target.name}`,
-      `Each model is optimal over all patterns of up to ${plural(fit.spec.max_length, dataset.kind === "graphs" ? "edge" : "item")}.`,
+      `A model of ${dataset.target.name}`,
+      lasso
+        ? `A LASSO path. Each model is optimal over all patterns of up to ${longest}.`
+        : `The best model that was found for each size, with rules of up to ${longest}.`,
       downloading("Download model", modelPath, "model.json"),
       isTable && downloading("Download SQL", () => `${modelPath()}/sql`, "model.sql"),
       copying(() => ["/v1/fits", fit.spec]),
@@ -208,16 +160,22 @@ export async function showFit(main, id, signal) {
     onward,
     card(
       null,
-      h("div.columns", {}, summary, h("div", {}, field("Fewer or more rules", slider), fit.selected != null && back)),
+      h("div.columns", {}, summary, h("div", {}, field("Fewer or more terms", slider), fit.selected != null && back)),
+      fit.notes?.map((note) => h("p.soft", {}, note)),
+      fit.selected === 0 &&
+        fit.empty_model &&
+        h("p.soft", {}, "No terms predicted held-out rows clearly better than none."),
     ),
-    h("div.columns", {}, card("The rules", rules), prediction.element),
-    path[0].lambda > 0 &&
+    h("div.columns", {}, card("The model", terms), prediction.element),
+    lasso &&
+      path[0].lambda > 0 &&
       h(
         "div.columns",
         {},
-        card(traced.next ? `Coefficient path: the first ${TRACES} rules to enter` : "Coefficient path", coefficients),
-        card(fit.empty_model ? "Validation curve" : "Rules along the path", validation),
+        card(traced.next ? `Coefficient path: the first ${TRACES} terms to enter` : "Coefficient path", coefficients),
+        card(fit.empty_model ? "Validation curve" : "Terms along the path", validation),
       ),
+    !lasso && fit.empty_model && path.length > 1 && card("Validation curve", validation),
   );
   await showModel();
 }

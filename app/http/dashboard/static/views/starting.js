@@ -6,6 +6,7 @@ import { field, fields, form, select, submit, whole } from "../forms.js";
 import { go } from "../page.js";
 
 const TASKS = ["common", "surprising", "discriminative"];
+const MOST_CLASSES = 100;
 const classesOf = (dataset) => Object.keys(dataset.target?.classes ?? {});
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
@@ -100,7 +101,7 @@ export function fitCard(dataset) {
   const { target } = dataset;
   if (!target)
     return card(
-      "Fit rules",
+      "Fit a model",
       empty(
         dataset.columns.length
           ? "Pick a target above, and Patternwell can learn rules that predict it."
@@ -108,34 +109,50 @@ export function fitCard(dataset) {
       ),
     );
   const classes = classesOf(dataset);
+  const isTable = dataset.kind === "itemsets" && dataset.columns.length > 0 && dataset.format !== "libsvm";
+  const several = classes.length > 2 && classes.length <= MOST_CLASSES;
   const aims = [
     ...(target.numeric && classes.length !== 2 ? [["squared", `The value of ${target.name}`]] : []),
+    ...(several ? [["logistic", `Which of the ${classes.length} classes`]] : []),
     ...(classes.length === 2
       ? [["", classes.join(" or ")]]
       : classes.map((name) => [`=${name}`, `${name}, against the rest`])),
   ];
+  const aim = select("aim", aims);
+  const method = select("method", [
+    ["subset", "Subset"],
+    ["lasso", "LASSO"],
+  ]);
+  const most = whole("max_terms", { value: 10, placeholder: "30" });
+  method.addEventListener("change", () => {
+    const isLasso = method.value === "lasso";
+    most.placeholder = isLasso ? "Any" : "30";
+    // The LASSO has no model for several classes.
+    const allClasses = [...aim.options].find((option) => option.value === "logistic");
+    if (allClasses) allClasses.disabled = isLasso;
+    if (isLasso && allClasses?.selected) aim.selectedIndex += 1;
+  });
 
   async function fit({ aim, ...spec }) {
-    const how = aim === "squared" ? { loss: aim } : { positive_class: aim?.slice(1) };
+    const how = aim?.startsWith("=") ? { positive_class: aim.slice(1) } : { loss: aim };
     go("fits", (await post("/v1/fits", { dataset: dataset.id, ...how, ...spec }, 0.3)).id);
   }
 
+  const parts = dataset.kind === "graphs" ? "edges" : isTable ? "conditions" : "items";
   return card(
-    "Fit rules",
+    "Fit a model",
     h(
       "p.soft",
       {},
-      `Search all patterns for a few whose weights add up to a prediction of ${target.name}, and test them on held-out rows.`,
+      `Search all patterns for a few terms that add up to a prediction of ${target.name}, and test them on held-out rows.`,
     ),
     form(
       fit,
       fields(
-        field("Predict", select("aim", aims)),
-        field("Most rules", whole("max_terms", { value: 10, placeholder: "Any" })),
-        field(
-          dataset.kind === "graphs" ? "Most edges in a rule" : "Most items in a rule",
-          whole("max_length", { min: 1, value: 3 }),
-        ),
+        field("Predict", aim, true),
+        field("Method", method),
+        field("Most terms", most),
+        field(`Most ${parts} in a rule`, whole("max_length", { min: 1, value: 3 })),
       ),
       submit("Fit"),
     ),
