@@ -25,8 +25,9 @@ from patternwell.specs.base import JsonObject
 
 #: Format 2 added terms of other kinds than rules, and several classes. A model of format 1 is also one of format 2.
 MODEL_VERSION = 2
-#: Rows are predicted in blocks of so many, a multiple of the 64 in a word of a bitset.
-_BLOCK_ROWS = 2048
+#: Rows are predicted in blocks of so many, a multiple of 8. The objects of larger blocks would outlive the garbage
+#: collector's first pass, which makes predicting twice as slow.
+_BLOCK_ROWS = 128
 _FIELDS = ("version", "kind", "loss", "target", "classes", "intercept", "terms", "encoding")
 
 
