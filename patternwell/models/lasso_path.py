@@ -15,12 +15,14 @@ from patternwell.models.terms import sum_of_rules
 from patternwell.models.validation import Scorer, Split, Tally, tally
 from patternwell.patterns.language import language_of, rows_of_codes
 from patternwell.specs.base import JsonObject
-from patternwell.specs.fits import DEFAULT_GRID, DEFAULT_RATIO, LONGEST_GRID, FitSpec
+from patternwell.specs.fits import DEFAULT_GRID, DEFAULT_RATIO, LONGEST_GRID, MANY_ROWS, FitSpec
 from patternwell.specs.languages import Description
 
 #: Validation has clearly turned once the loss has been above its least for the first number of λ and has risen by
 #: more than chance, or once it has not fallen for the second number of λ.
-_RISING, _FLAT = 4, 15
+_RISING, _FLAT = 4, 16
+#: On many rows each λ costs a long walk, so such a path takes only one λ in so many.
+_STRIDE_ON_MANY_ROWS = 4
 
 
 class LassoPath:
@@ -30,7 +32,9 @@ class LassoPath:
         self._path = _new_path(response.dataset, response.loss, spec, 1.0, max_bytes // (len(splits) + 1))
         self.lambda_max = self._path.lambda_max()
         self._ends_by_validation = not (spec.lambdas or spec.n_lambdas)
-        self.lambdas = spec.lambdas or _grid(self.lambda_max, spec)
+        is_coarse = self._ends_by_validation and response.dataset.n_rows >= MANY_ROWS
+        self._stride = _STRIDE_ON_MANY_ROWS if is_coarse else 1
+        self.lambdas = spec.lambdas or _grid(self.lambda_max, spec)[:: self._stride]
         folds = folds_of(response, spec, splits, max_bytes)
         #: Each fold's tally for one λ after another. A caller may put iterators here that get them elsewhere.
         self.tallies = [fold.tallies(self.lambdas) for fold in folds]
@@ -58,7 +62,10 @@ class LassoPath:
             progress = count / len(self.lambdas)
             if self._ends_by_validation and progress < 1:
                 losses.append([one.loss for one in tallies])
-                progress = 1.0 if _has_turned(np.array(losses)) else count / max(DEFAULT_GRID, count + _FLAT)
+                covered = count * self._stride
+                progress = covered / max(DEFAULT_GRID, covered + _FLAT)
+                if _has_turned(np.array(losses), self._stride):
+                    progress = 1.0
             yield Step(point, partial(self._model, solution), progress)
             if progress == 1:
                 return
@@ -134,14 +141,14 @@ def _grid(lambda_max: float, spec: FitSpec) -> list[float]:
     return (lambda_max * ratios).tolist()
 
 
-def _has_turned(losses: np.ndarray) -> bool:
+def _has_turned(losses: np.ndarray, stride: int) -> bool:
     """`losses` has a line for each λ so far, and a column for each fold."""
     totals = losses.sum(axis=1)
     best = int(totals.argmin())
     rises = losses[-1] - losses[best]
     beyond_chance = len(rises) > 1 and rises.mean() > 2 * rises.std(ddof=1) / len(rises) ** 0.5
-    if len(totals) - 1 - best >= _RISING and beyond_chance:
+    if (len(totals) - 1 - best) * stride >= _RISING and beyond_chance:
         return True
     # A fall of less than a thousandth of all that was gained is none.
-    earlier = totals[:-_FLAT]
+    earlier = totals[: -_FLAT // stride]
     return bool(len(earlier) and earlier.min() - totals[best] <= 1e-3 * (totals[0] - totals[best]))

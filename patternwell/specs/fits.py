@@ -19,8 +19,9 @@ LONGEST_GRID = 2 * DEFAULT_GRID - 1
 DEFAULT_SUBSET_TERMS, MAX_SUBSET_TERMS = 30, 200
 MAX_SUBSET_CLASSES = 100
 _LASSO_FIELDS = ("lambdas", "n_lambdas", "lambda_min_ratio", "tol", "l2")
-#: On many rows, fewer folds validate well enough: the default of `subset` from so many rows on.
-_FOLDS_BY_ROWS = {300_000: 2, 5_000: 3}
+MANY_ROWS = 50_000
+#: On many rows, fewer folds validate well enough: the default from so many rows on.
+_FOLDS_BY_ROWS = {"subset": {300_000: 2, 5_000: 3}, "lasso": {MANY_ROWS: 3}}
 #: A target of up to this many whole numbers could be classes or measurements.
 _FEW_VALUES = 10
 
@@ -67,7 +68,7 @@ class FitSpec(Spec):
     """The weight of the ridge term."""
     cv: int | None = Field(None, ge=0, le=20, examples=[5])
     """Folds of stratified cross-validation; 0 turns it off. By default 5, or as many as the rows allow. `subset`
-    takes 3 from 5,000 rows on, and 2 from 300,000."""
+    takes 3 from 5,000 rows on and 2 from 300,000, and `lasso` 3 from 50,000."""
     seed: Seed = 0
     """The seed that deals the rows into folds."""
     max_terms: int | None = Field(None, ge=0, le=10**9, examples=[10])
@@ -115,10 +116,9 @@ class FitSpec(Spec):
         return {"n_lambdas": self.n_lambdas or DEFAULT_GRID, "lambda_min_ratio": self.lambda_min_ratio or DEFAULT_RATIO}
 
     def _folds(self, n_rows: int, target: TargetInfo, method: str, positive: str | None) -> int:
-        most, usual = n_rows, 5
-        if method == "subset":
-            usual = next((folds for least, folds in _FOLDS_BY_ROWS.items() if n_rows >= least), usual)
-        elif positive is not None and target.classes:
+        most = n_rows
+        usual = next((folds for least, folds in _FOLDS_BY_ROWS[method].items() if n_rows >= least), 5)
+        if method == "lasso" and positive is not None and target.classes:
             positives = target.classes[positive]
             if min(positives, n_rows - positives) <= 1:
                 most = 0

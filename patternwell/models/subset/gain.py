@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternwell.bits import signed, unsigned
 from patternwell.jit import borrowing, inlined
 from patternwell.lasso import factor
 from patternwell.models.subset.lanes import WIDTH, Lanes, lane, load, splat, store, total, with_lane, zero_lanes
@@ -75,19 +76,33 @@ def _write_lanes(
 ) -> None:
     size, n_rows = design.shape
     _find_mixing(quadratic, without, room[:size], room[size], mixing)
+    last = unsigned(n_rows - 1)
     for block in range(len(lanes)):
-        for row in range(n_rows):
-            mixed = splat(0.0)
-            if not quadratic.curvature[row]:  # a held-out row
-                store(lanes, block * n_rows + row, mixed)
-                continue
+        for start in range(0, n_rows, 4):  # four rows at a time, since each addition must wait for the one before
+            a, b, c, d = unsigned(start), unsigned(start + 1), unsigned(start + 2), unsigned(start + 3)
+            b, c, d = min(b, last), min(c, last), min(d, last)
+            mixed_a = mixed_b = mixed_c = mixed_d = splat(0.0)
             for line in range(size):
-                mixed = mixed + splat(design[line, row]) * load(mixing, block * size + line)
-            mixed = mixed * splat(quadratic.curvature[row])
-            if block == 0:
-                residual = lane(mixed, RESIDUAL) + quadratic.residual[row] / quadratic.noise
-                mixed = with_lane(with_lane(mixed, RESIDUAL, residual), COUNT, 1.0)
-            store(lanes, block * n_rows + row, mixed)
+                values, adds = design[line], load(mixing, block * size + line)
+                mixed_a = mixed_a + splat(values[a]) * adds
+                mixed_b = mixed_b + splat(values[b]) * adds
+                mixed_c = mixed_c + splat(values[c]) * adds
+                mixed_d = mixed_d + splat(values[d]) * adds
+            _store_row(quadratic, lanes, block, a, mixed_a)
+            _store_row(quadratic, lanes, block, b, mixed_b)
+            _store_row(quadratic, lanes, block, c, mixed_c)
+            _store_row(quadratic, lanes, block, d, mixed_d)
+
+
+@inlined
+def _store_row(quadratic: Quadratic, lanes: np.ndarray, block: int, row: int, mixed: Lanes) -> None:
+    """A held-out row has no curvature and no residual, so all its lanes are 0."""
+    curvature = quadratic.curvature[row]
+    own = mixed * splat(curvature)
+    if block == 0:
+        own = with_lane(own, RESIDUAL, lane(own, RESIDUAL) + quadratic.residual[row] * (1 / quadratic.noise))
+        own = with_lane(own, COUNT, 1.0 if curvature else 0.0)
+    store(lanes, block * lanes.shape[1] + signed(row), own)
 
 
 @inlined

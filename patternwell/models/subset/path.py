@@ -36,9 +36,9 @@ _USUAL_LEVEL = 3
 #: This makes the held-out rows about 50 times as likely, which noise does in well under 1 run of 20.
 _CLEAR_EVIDENCE = 8.0
 #: A term whose part varies by less than this share of all the terms' is not worth reading.
-_LEAST_IMPORTANCE = 0.02
+_LEAST_IMPORTANCE = 0.01
 #: Beyond the first of these sizes, the path ends after the second number of sizes without an improvement.
-_ALWAYS_TRIED, _PATIENCE = 30, 10
+_ALWAYS_TRIED, _PATIENCE = 10, 8
 #: A table of more flags than this is baskets by another name, and mostly false.
 _MANY_FLAGS = 200
 

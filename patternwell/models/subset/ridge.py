@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from patternwell.bits import signed
 from patternwell.jit import borrowing, reordering
 from patternwell.lasso import factor
 from patternwell.losses import KernelLoss, Loss, differentiate
@@ -15,6 +16,7 @@ from patternwell.models.subset.gain import Quadratic
 
 _BLOCK = 1024
 _MAX_STEPS = 50
+_ALL_LINES = -1
 
 
 class Fitted(NamedTuple):
@@ -24,6 +26,14 @@ class Fitted(NamedTuple):
     curvature: np.ndarray
     gram: np.ndarray
     products: np.ndarray
+
+
+class Start(NamedTuple):
+    """Where Newton's method starts."""
+
+    weights: np.ndarray
+    gram: np.ndarray  # of an earlier fit, whose design was the same but for one line, which may be a new last one
+    changed_line: int  # or -1
 
 
 class Regression(Protocol):
@@ -36,7 +46,7 @@ class Regression(Protocol):
     def empty_weights(self) -> np.ndarray:
         """Of the model with no terms."""
 
-    def fit(self, design: np.ndarray, start: np.ndarray, ridges: np.ndarray, accuracy: float) -> Fitted:
+    def fit(self, design: np.ndarray, start: Start, ridges: np.ndarray, accuracy: float) -> Fitted:
         """`ridges` has one for each line of the design, and the intercept's is 0.
 
         It stops where a step would lower the objective by less than `accuracy` times the loss with no terms.
@@ -66,10 +76,14 @@ class SingleOutput:
     def empty_weights(self) -> np.ndarray:
         return np.array([self._loss.best_intercept()])
 
-    def fit(self, design: np.ndarray, start: np.ndarray, ridges: np.ndarray, accuracy: float) -> Fitted:
+    def fit(self, design: np.ndarray, start: Start, ridges: np.ndarray, accuracy: float) -> Fitted:
         size, n_rows = design.shape
         by_row = np.empty((3, n_rows))
-        fitted = Fitted(start.copy(), by_row[0], by_row[1], by_row[2], np.empty((size, size)), np.empty(size))
+        fitted = Fitted(start.weights.copy(), by_row[0], by_row[1], by_row[2], np.empty((size, size)), np.empty(size))
+        if self._kernel_loss.quadratic:  # its curvature never changes
+            fitted.gram[: len(start.gram), : len(start.gram)] = start.gram
+            if start.changed_line >= 0:
+                _write_gram(design, self.row_weights, start.changed_line, fitted.gram, _new_block())
         least_gain = accuracy * self._empty_loss
         _newton(self._kernel_loss, design, ridges, least_gain, fitted, np.empty((size + 1, size)), _new_block())
         return fitted
@@ -90,7 +104,7 @@ class SingleOutput:
 
 def gram_of(design: np.ndarray, curvature: np.ndarray) -> np.ndarray:
     gram = np.empty((len(design), len(design)))
-    _write_gram(design, curvature, gram, _new_block())
+    _write_gram(design, curvature, _ALL_LINES, gram, _new_block())
     return gram
 
 
@@ -111,9 +125,9 @@ def _newton(
     size = len(design)
     lower, step, w = room[:size], room[size], fitted.weights
     _evaluate(loss, design, fitted)
-    for count in range(_MAX_STEPS):
-        if count == 0 or not loss.quadratic:
-            _write_gram(design, fitted.curvature, fitted.gram, block)
+    for _ in range(_MAX_STEPS):
+        if not loss.quadratic:
+            _write_gram(design, fitted.curvature, signed(_ALL_LINES), fitted.gram, block)
         for i in range(size):
             for j in range(i + 1):
                 lower[i, j] = fitted.gram[i, j]
@@ -169,15 +183,18 @@ def _evaluate(loss: KernelLoss, design: np.ndarray, fitted: Fitted) -> None:
 
 
 @reordering
-def _write_gram(design: np.ndarray, curvature: np.ndarray, gram: np.ndarray, weighted: np.ndarray) -> None:
-    gram[:] = 0.0
+def _write_gram(design: np.ndarray, curvature: np.ndarray, only: int, gram: np.ndarray, weighted: np.ndarray) -> None:
+    """ZᵀHZ, or `only` one line and column of it. `weighted` is room for a block of rows."""
+    size = len(design)
+    first_line, lines_end = (0, size) if only == _ALL_LINES else (only, only + 1)
+    gram[first_line:lines_end] = 0.0
     for start in range(0, design.shape[1], _BLOCK):
         end = min(start + _BLOCK, design.shape[1])
-        for line in range(len(design)):
+        for line in range(first_line, lines_end):
             own, bend = design[line, start:end], curvature[start:end]
             for i in range(len(own)):
                 weighted[i] = own[i] * bend[i]
-            for other in range(line + 1):
+            for other in range(line + 1 if only == _ALL_LINES else size):
                 theirs, product = design[other, start:end], np.float32(0)
                 for i in range(len(theirs)):
                     product += weighted[i] * theirs[i]

@@ -15,14 +15,16 @@ from patternwell.bits import resized
 from patternwell.models.subset.candidates import Candidates, Proposal, Term
 from patternwell.models.subset.gain import LanesRoom, Quadratic, Residuals, column_gain, write_lanes
 from patternwell.models.subset.lanes import zero_lanes
-from patternwell.models.subset.ridge import Fitted, Regression
+from patternwell.models.subset.ridge import Fitted, Regression, Start
 
 #: A term that lowers the loss by less than this part of the loss with no terms is a speck of rounding.
 _LEAST_USE = 1e-7
 #: A revision must raise the score by this much, in units of the noise.
 _LEAST_IMPROVEMENT = 3.0
 #: So many terms are revised after each new one, if that has at least the second number as its score.
-_REVISIONS, _LEAST_SIGNAL = 2, 5.0
+_REVISIONS, _LEAST_SIGNAL = 4, 5.0
+#: A term is revised only once the changes around it add up to this much correlation.
+_STALE = 0.8
 #: The ridge while searching, in rows.
 _RIDGE = 8.0
 #: With several classes, a new term is looked for in the directions of so many of them.
@@ -58,7 +60,7 @@ class SubsetSearch:
         self._rows = np.flatnonzero(regression.row_weights).astype(np.int32)
         self._design = np.empty((_ROOM_STEP + 1, len(regression.row_weights)), np.float32)
         self._design[0] = 1
-        self._model = self._fit([], regression.empty_weights())
+        self._model = self._fit([], Start(regression.empty_weights(), np.zeros((0, 0)), changed_line=0))
         self._empty_objective = self._model.objective
         self._directions = regression.directions()
         #: By direction, the score that it last gave. By term, how much has changed around it since its last revision.
@@ -86,7 +88,8 @@ class SubsetSearch:
         # A few digits are enough, and then the rounding of float32 sums does not reach the weights.
         fractions, exponents = np.frexp(ridges)
         ridges = np.ldexp(np.ceil(fractions * 32) / 32, exponents)
-        return self._regression.fit(self.design, self._model.fitted.weights, np.append(0.0, ridges), accuracy)
+        start = Start(self._model.fitted.weights, self._model.fitted.gram, changed_line=-1)
+        return self._regression.fit(self.design, start, np.append(0.0, ridges), accuracy)
 
     def grow(self) -> bool:
         """Go on to the next size. False if no term is of any use."""
@@ -96,7 +99,8 @@ class SubsetSearch:
         if len(self.terms) > 1 and self._promise.max() > _LEAST_SIGNAL:
             self._untangle(len(self.terms) - 1)
             for _ in range(_REVISIONS):
-                self._revise(int(self._staleness.argmax()), everywhere=False)
+                if self._staleness.max() >= _STALE:
+                    self._revise(int(self._staleness.argmax()), everywhere=False)
             weakest = int(self._strength()[1].argmin())
             self._revise(weakest, everywhere=True)
         return True
@@ -138,7 +142,8 @@ class SubsetSearch:
                 continue
             self._design[len(before.terms) + 1] = proposal.term.values()
             weights = np.concatenate([before.fitted.weights, np.zeros_like(before.fitted.weights[:1])])
-            model = self._fit([*before.terms, proposal.term], weights)
+            start = Start(weights, before.fitted.gram, changed_line=len(before.terms) + 1)
+            model = self._fit([*before.terms, proposal.term], start)
             if not best or _cost(model, quadratic) < _cost(best, quadratic):
                 best = model
         if not best:
@@ -183,7 +188,8 @@ class SubsetSearch:
         if np.abs(values - line).sum() > np.abs(line).sum() / 2:
             weights[place + 1] = 0  # too unlike the old term to start from its weight
         line[:] = values
-        return self._fit([*self.terms[:place], term, *self.terms[place + 1 :]], weights)
+        start = Start(weights, self._model.fitted.gram, changed_line=place + 1)
+        return self._fit([*self.terms[:place], term, *self.terms[place + 1 :]], start)
 
     def _best_addition(self, residuals: Residuals) -> Proposal | None:
         return _best([source.best_addition(residuals) for source in self._sources])
@@ -217,7 +223,7 @@ class SubsetSearch:
         write_lanes(quadratic, self.design, without, lanes)
         return Residuals(lanes, float(quadratic.gram[0, 0]), self._ridge, self._min_support)
 
-    def _fit(self, terms: list[Term], start: np.ndarray) -> _Model:
+    def _fit(self, terms: list[Term], start: Start) -> _Model:
         ridges = np.full(len(terms) + 1, self._ridge)
         ridges[0] = 0
         fitted = self._regression.fit(self._design[: len(terms) + 1], start, ridges, _ACCURACY)

@@ -4,7 +4,7 @@ import numpy as np
 
 from patternwell.losses import Multinomial
 from patternwell.models.subset.gain import Quadratic
-from patternwell.models.subset.ridge import Fitted, gram_of
+from patternwell.models.subset.ridge import Fitted, Start, gram_of
 
 _MAX_STEPS, _MAX_INNER_STEPS = 50, 12
 #: Adding one number to all intercepts changes nothing, and a fold may lack a class. This settles both.
@@ -26,9 +26,9 @@ class SeveralClasses:
         logs = np.log(self._totals + _INTERCEPT_RIDGE)
         return (logs - logs.mean())[None]
 
-    def fit(self, design: np.ndarray, start: np.ndarray, ridges: np.ndarray, accuracy: float) -> Fitted:
+    def fit(self, design: np.ndarray, start: Start, ridges: np.ndarray, accuracy: float) -> Fitted:
         ridges = np.append(_INTERCEPT_RIDGE, ridges[1:])[:, None]
-        exact, weights = design.astype(float), start
+        exact, weights = design.astype(float), start.weights
         scores = weights.T @ exact
         objective = self._loss.value(scores) + (ridges * weights**2).sum() / 2
         inverses = None

@@ -18,7 +18,7 @@ from patternwell.models.subset.rule_search import Effort
 from patternwell.models.subset.table_terms import Condition, Ramp, Rule
 
 #: A wider beam finds rules that fit the training rows better, and new rows no better.
-_BEAM_WIDTH = 3
+_BEAM_WIDTH = 2
 _N_KNOTS = 12
 
 
@@ -83,7 +83,9 @@ class TableCandidates:
         if found >= 0 and (score := beam.rules.flat[found]["score"] - rule.price) > bar:
             best, bar = Proposal(score, Rule(table.columns, start + self._conditions(found))), score
         if beam.ramp["score"] > bar:
-            best = Proposal(beam.ramp["score"], self._ramp())
+            ramp = self._with_best_ends(self._ramp(), residuals)  # on the raw values, it may gain less than in bins
+            if ramp.score > bar:
+                return ramp
         return best
 
     def _conditions(self, found: int) -> tuple[Condition, ...]:
@@ -116,9 +118,8 @@ class TableCandidates:
 
     def _polished(self, found: Proposal, kept: tuple[Condition, ...], residuals: Residuals) -> Proposal:
         term = found.term
-        if isinstance(term, Ramp):
-            return self._with_best_ends(term, residuals)
-        assert isinstance(term, Rule)
+        if not isinstance(term, Rule):
+            return found
         conditions = list(term.conditions)
         for at in range(len(kept), len(conditions)):
             for end in ("low", "high"):
