@@ -149,6 +149,6 @@ def _has_turned(losses: np.ndarray, stride: int) -> bool:
     beyond_chance = len(rises) > 1 and rises.mean() > 2 * rises.std(ddof=1) / len(rises) ** 0.5
     if (len(totals) - 1 - best) * stride >= _RISING and beyond_chance:
         return True
-    # A fall of less than a thousandth of all that was gained is none.
+    # A fall of less than a thousandth of all that was gained, and of all that is left, is none.
     earlier = totals[: -_FLAT // stride]
-    return bool(len(earlier) and earlier.min() - totals[best] <= 1e-3 * (totals[0] - totals[best]))
+    return bool(len(earlier) and earlier.min() - totals[best] <= 1e-3 * min(totals[0] - totals[best], totals[best]))

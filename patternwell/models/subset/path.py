@@ -98,14 +98,15 @@ class SubsetPath:
         least_loss = scores.get("cv_loss", 0.0)
         size = last_improvement = 0
         while True:
-            fitted = self._search.refitted(_SHRINKAGES[self._level], accuracy=1e-19)
+            level = 0 if size and not self._classes and self._search.fits_exactly() else self._level
+            fitted = self._search.refitted(_SHRINKAGES[level], accuracy=1e-19)
             importance = _importance(self._search.design, fitted)
             if size and self._folds and self._improves(scores["cv_loss"], least_loss, importance):
                 last_improvement = size
                 least_loss = min(least_loss, scores["cv_loss"])
             elif not self._folds:
                 last_improvement = size
-            point = {"n_active": size, "shrinkage": self._level, "improves": size == last_improvement, **scores}
+            point = {"n_active": size, "shrinkage": level, "improves": size == last_improvement, **scores}
             model = partial(_model, self._search.terms, fitted.weights, importance, self._offset, self._classes)
             stalled = size >= max(_ALWAYS_TRIED, last_improvement + _PATIENCE)
             goes_on = size < self._max_terms and not stalled and self._search.grow()

@@ -91,6 +91,14 @@ class SubsetSearch:
         start = Start(self._model.fitted.weights, self._model.fitted.gram, changed_line=-1)
         return self._regression.fit(self.design, start, np.append(0.0, ridges), accuracy)
 
+    def fits_exactly(self) -> bool:
+        """Whether the terms explain a numeric target in full. Then there is no luck that their weights must shrink for."""
+        fitted = self._model.fitted
+        removable = fitted.products @ np.linalg.solve(
+            fitted.gram + 1e-9 * np.diag(fitted.gram.diagonal()), fitted.products
+        )
+        return bool(2 * self._regression.loss(fitted) - removable <= 1e-6 * self._empty_objective)
+
     def grow(self) -> bool:
         """Go on to the next size. False if no term is of any use."""
         if not self._add():

@@ -144,19 +144,21 @@ class TableCandidates:
         """A ramp that ends in an outer bin may do better if it goes on to the last value."""
         bins = self._table.bins[ramp.column]
         assert isinstance(bins, NumberBins)
-        best = self._scored(ramp, residuals)
+        wider_ends = {}
         if bins.bottoms[0] < ramp.low <= bins.tops[0]:
-            wider = replace(ramp, low=_round_outwards(np.nanmin(ramp.source.values), ramp.high))
-            if math.isfinite(wider.low) and (tried := self._scored(wider, residuals)).score > best.score:
-                best, ramp = tried, wider
+            wider_ends["low"] = _round_outwards(np.nanmin(ramp.source.values), ramp.high)
         if bins.bottoms[-1] <= ramp.high < bins.tops[-1]:
-            wider = replace(ramp, high=_round_outwards(np.nanmax(ramp.source.values), ramp.low))
-            if math.isfinite(wider.high) and (tried := self._scored(wider, residuals)).score > best.score:
-                best = tried
-        return best
+            wider_ends["high"] = _round_outwards(np.nanmax(ramp.source.values), ramp.low)
+        unshrunk = residuals._replace(ridge=0.0)  # the ridge weighs more on a wider ramp
+        gain = self._gain(ramp, unshrunk) if wider_ends else 0.0
+        for end, value in wider_ends.items():
+            wider = replace(ramp, low=value) if end == "low" else replace(ramp, high=value)
+            if math.isfinite(value) and (wider_gain := self._gain(wider, unshrunk)) >= gain * (1 - 1e-5):
+                ramp, gain = wider, wider_gain
+        return Proposal(self._gain(ramp, residuals) - ramp.price, ramp)
 
-    def _scored(self, term: Term, residuals: Residuals) -> Proposal:
-        return Proposal(column_gain(residuals, self._rows, term.values(), self._sums(residuals)) - term.price, term)
+    def _gain(self, ramp: Ramp, residuals: Residuals) -> float:
+        return column_gain(residuals, self._rows, ramp.values(), self._sums(residuals))
 
     def _sums(self, residuals: Residuals) -> np.ndarray:
         return self._table.sums[: len(residuals.lanes)]
