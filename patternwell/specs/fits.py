@@ -21,7 +21,7 @@ MAX_SUBSET_CLASSES = 100
 _LASSO_FIELDS = ("lambdas", "n_lambdas", "lambda_min_ratio", "tol", "l2")
 MANY_ROWS = 50_000
 #: On many rows, fewer folds validate well enough: the default from so many rows on.
-_FOLDS_BY_ROWS = {"subset": {300_000: 2, 5_000: 3}, "lasso": {MANY_ROWS: 3}}
+_FOLDS_BY_ROWS = {"subset": {300_000: 2, 2_000: 3}, "lasso": {MANY_ROWS: 3}}
 #: A target of up to this many whole numbers could be classes or measurements.
 _FEW_VALUES = 10
 
@@ -68,7 +68,7 @@ class FitSpec(Spec):
     """The weight of the ridge term."""
     cv: int | None = Field(None, ge=0, le=20, examples=[5])
     """Folds of stratified cross-validation; 0 turns it off. By default 5, or as many as the rows allow. `subset`
-    takes 3 from 5,000 rows on and 2 from 300,000, and `lasso` 3 from 50,000."""
+    takes 3 from 2,000 rows on and 2 from 300,000, and `lasso` 3 from 50,000."""
     seed: Seed = 0
     """The seed that deals the rows into folds."""
     max_terms: int | None = Field(None, ge=0, le=10**9, examples=[10])

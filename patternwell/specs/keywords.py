@@ -213,7 +213,7 @@ class FitKeywords(TypedDict, total=False):
     """The weight of the ridge term. Default: `0`."""
     cv: int | None
     """Folds of stratified cross-validation; 0 turns it off. By default 5, or as many as the rows allow. `subset` takes
-    3 from 5,000 rows on and 2 from 300,000, and `lasso` 3 from 50,000. Default: `None`."""
+    3 from 2,000 rows on and 2 from 300,000, and `lasso` 3 from 50,000. Default: `None`."""
     seed: int
     """The seed that deals the rows into folds. Default: `0`."""
     max_terms: int | None

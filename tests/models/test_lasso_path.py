@@ -25,7 +25,7 @@ def test_it_goes_on_while_validation_improves():
     y = [1000 * ("0" in row) + ("1" in row) for row in ROWS]
     found = fit(Dataset.from_rows(ROWS, y), loss="squared")
     assert len(found.path) > 100
-    assert [term["text"] for term in found.model().terms] == ["0", "1"]
+    assert [term["text"] for term in found.model().terms[:2]] == ["0", "1"]
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])

@@ -104,4 +104,5 @@ def test_weights_are_those_of_scikit_learn(n_classes, ridge):
         )
     else:
         theirs, regression = Ridge(ridge).fit(X, signal, weights).predict(X), SingleOutput(Squared(signal, weights))
-    assert fitted(regression, design, ridge).scores.T == pytest.approx(theirs, abs=2e-3)
+    ours = fitted(regression, design, ridge).scores.T
+    assert ours == pytest.approx(theirs, abs=2e-3)

@@ -116,7 +116,8 @@ class SubsetPath:
             size += 1
             for fold in self._folds:
                 fold.search.grow()
-            scores = self._choose_shrinkage()
+            chooses_again = size <= 10 or size % 5 == 0  # one more term changes a long model little
+            scores = self._scores(self._choose_shrinkage() if chooses_again else self._held_out_scores(self._level))
 
     def _improves(self, loss: float, least_loss: float, importance: np.ndarray) -> bool:
         """Whether a size with this held-out loss is better than all before it.
@@ -140,10 +141,10 @@ class SubsetPath:
             sources.append(PatternCandidates(self._patterns))
         return sources
 
-    def _choose_shrinkage(self) -> dict[str, float]:
+    def _choose_shrinkage(self) -> list[np.ndarray]:
         """Move from the last size's level for as long as the held-out loss falls. Returns the scores there."""
         if not self._folds:
-            return {}
+            return []
         best = self._held_out_scores(self._level)
         least_loss, start = self._total_loss(best), self._level
         for direction in (1, -1):
@@ -156,7 +157,7 @@ class SubsetPath:
                 self._level += direction
             if self._level != start:
                 break
-        return self._scores(best)
+        return best
 
     def _held_out_scores(self, level: int) -> list[np.ndarray]:
         return [fold.search.refitted(_SHRINKAGES[level]).scores.take(fold.held_out, axis=-1) for fold in self._folds]

@@ -28,4 +28,5 @@ def column_prices(numeric: bool, n_bins: int, n_columns: int, n_rows: float) -> 
 
 
 def pattern_price(length: int, n_items: int) -> float:
-    return _BASE + length * (1 + math.log(n_items + 1))
+    """The walk misses no pattern, so noise gains more there than in a beam, and the price is higher."""
+    return _BASE + length * (2 + 2 * math.log(n_items + 1))

@@ -92,7 +92,7 @@ class SubsetSearch:
         return self._regression.fit(self.design, start, np.append(0.0, ridges), accuracy)
 
     def fits_exactly(self) -> bool:
-        """Whether the terms explain a numeric target in full. Then there is no luck that their weights must shrink for."""
+        """Whether the terms explain a numeric target in full, so that their weights owe nothing to luck."""
         fitted = self._model.fitted
         removable = fitted.products @ np.linalg.solve(
             fitted.gram + 1e-9 * np.diag(fitted.gram.diagonal()), fitted.products
