@@ -1,5 +1,6 @@
 """One method for each kind of job. Each waits for its job and returns the finished resource."""
 
+import gc
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -147,15 +148,14 @@ class Client:
         """
         from patternwell.client.frames import predictions_frame
 
-        return predictions_frame(self.predictions(fit, rows, model))
+        classes = self._connection.get_json(f"/v1/fits/{_id_of(fit)}/models/{model}")["classes"]
+        return predictions_frame(self._predictions_as_json(fit, rows, model, with_terms=True), classes)
 
     def predictions(
         self, fit: Resource | str, rows: Source, model: int | str = "selected", with_terms: bool = True
     ) -> list[JsonObject]:
         """The prediction for each row, as the API gives it."""
-        query: dict[str, QueryValue] = {"model": model, "terms": with_terms}
-        response = self._post_file(f"/v1/fits/{_id_of(fit)}/predictions", rows, None, query)
-        return orjson.loads(response.content)["predictions"]
+        return _parsed_at_once(self._predictions_as_json(fit, rows, model, with_terms))["predictions"]
 
     def replay(self, stream: Resource | str, offset: int = 0, limit: int | None = None) -> Iterator[JsonObject]:
         """A stream's patterns from a position on, by default without end. It resumes where a connection broke."""
@@ -175,6 +175,10 @@ class Client:
         query = {} if dataset is None else {"dataset": _id_of(dataset)}
         pages = all_pages(self._connection, str(httpx2.URL(f"/v1/{kind}", params=query)))
         return [Resource(self._connection, kind, fields) for fields in pages]
+
+    def _predictions_as_json(self, fit: Resource | str, rows: Source, model: int | str, with_terms: bool) -> bytes:
+        query: dict[str, QueryValue] = {"model": model, "terms": with_terms}
+        return self._post_file(f"/v1/fits/{_id_of(fit)}/predictions", rows, None, query).content
 
     def _run_job(self, kind: str, request: Mapping[str, object]) -> Resource:
         fields = {name: _id_of(value) if isinstance(value, Resource) else value for name, value in request.items()}
@@ -211,6 +215,17 @@ class Client:
 
 def _id_of(resource: Resource | str) -> str:
     return resource["id"] if isinstance(resource, Resource) else resource
+
+
+def _parsed_at_once(answer: bytes) -> JsonObject:
+    """JSON has no cycles, and looking for them while a large answer is parsed takes longer than the parsing."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return orjson.loads(answer)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _body_of(file: bytes | IO[bytes], labels: bytes | None) -> RequestParts:

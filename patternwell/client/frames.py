@@ -2,29 +2,25 @@
 
 import polars as pl
 
-from patternwell.specs.base import JsonObject
 
-
-def predictions_frame(predictions: list[JsonObject]) -> pl.DataFrame:
-    """With several classes, each sum and each part is a struct with a field for each class."""
-    first = next((prediction for prediction in predictions if "error" not in prediction), {})
-    classes = first.get("probabilities")
-    amount = pl.Struct(dict.fromkeys(classes, pl.Float64)) if classes else pl.Float64
-    texts = pl.List(pl.String)
-    schema = {
-        "value": pl.String if isinstance(first.get("value"), str) else pl.Float64,
+def predictions_frame(answer: bytes, classes: dict[str, str] | list[str] | None) -> pl.DataFrame:
+    """From the API's JSON, for a model with these `classes`. With several, each sum and each part is a struct."""
+    several = isinstance(classes, list)
+    amount = pl.Struct(dict.fromkeys(classes or (), pl.Float64)) if several else pl.Float64
+    fields = {
+        "value": pl.String if classes else pl.Float64,
         "score": amount,
         "probability": pl.Float64,
-        "unseen": texts,
-        "missing": texts,
-        "terms": texts,
+        "unseen": pl.List(pl.String),
+        "missing": pl.List(pl.String),
+        "terms": pl.List(pl.Struct({"text": pl.String, "part": amount})),
         "start": amount,
-        "parts": pl.List(amount),
-        **({"probabilities": amount} if classes else {}),
+        **({"probabilities": amount} if several else {}),
         "error": pl.String,
     }
-    for prediction in predictions:
-        if "error" not in prediction:
-            prediction["parts"] = [term["part"] for term in prediction["terms"]]
-            prediction["terms"] = [term["text"] for term in prediction["terms"]]
-    return pl.DataFrame(predictions, schema)
+    listed = pl.read_json(answer, schema={"predictions": pl.List(pl.Struct(fields))})
+    predictions: pl.DataFrame = listed.item().struct.unnest()
+    return predictions.with_columns(
+        terms=pl.col("terms").list.eval(pl.element().struct.field("text")),
+        parts=pl.col("terms").list.eval(pl.element().struct.field("part")),
+    )

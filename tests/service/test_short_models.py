@@ -72,7 +72,7 @@ def test_every_door_gives_the_same_model_and_predictions(server, tmp_path, targe
         frame = client.predict(remote, new)
     assert (remote.id, remote.table().equals(fit.table())) == (answer["id"], True)
     assert frame.columns[:6] == ["value", "score", "probability", "unseen", "missing", "terms"]
-    for name in ("value", "score", "probability", "start", "error"):
+    for name in ("value", "score", "probability", "unseen", "missing", "start", "error"):
         assert frame[name].to_list() == [one.get(name) for one in predictions]
     assert frame["parts"].to_list()[1:] == [[term["part"] for term in one["terms"]] for one in predictions[1:]]
 
