@@ -1,0 +1,1 @@
+"""Findings that can be trusted: the chance that a list holds any false one is at most `alpha`."""
