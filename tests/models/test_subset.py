@@ -77,6 +77,21 @@ def test_a_line_is_one_ramp():
     assert model.table()["when"].to_list() == ["to start with", "for each unit of x from 10 to 90"]
 
 
+@pytest.mark.parametrize("seed", [4, 16, 29, 31])
+def test_an_exact_sum_of_rules_keeps_no_idle_term(seed):
+    rng = np.random.default_rng(seed)
+    x = {f"x{k}": rng.integers(0, 10, 1000) for k in range(6)}
+
+    def rule():
+        return np.all([x[f"x{k}"] >= rng.integers(2, 8) for k in rng.choice(6, rng.integers(1, 4), replace=False)], 0)
+
+    y = sum(rng.integers(1, 9) * rule() for _ in range(4))
+    found = fit(table(y, **x), max_terms=10, loss="squared")
+    assert found.model().scores(pl.DataFrame(x)) == pytest.approx(y, abs=1e-5)
+    assert min(abs(term["coefficient"]) for term in found.model().terms) > 0.1
+    assert found.path[found.selected]["n_active"] == len(found.model().terms)
+
+
 def test_sets_intervals_and_missing_values():
     rng = np.random.default_rng(0)
     town = rng.choice(list("abcdefgh"), 3000)
@@ -98,6 +113,15 @@ def test_planted_rules_come_without_conditions_that_only_keep_them_apart(seed):
     found = fit(table(y, **x), max_terms=6)
     assert [point["n_active"] for point in found.path] == list(range(7))
     assert texts(found.model()) == ["x0>=0 & x1<0.5", "x2>=0.7"]
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_two_columns_that_say_nothing_alone(as_text):
+    x = normal_columns(np.random.default_rng(0), 1000, 20)
+    y = (x["x7"] > 0.1) ^ (x["x13"] > 0)
+    columns = {name: np.where(values > (0.1 if name == "x7" else 0), "hi", "lo") for name, values in x.items()}
+    found = fit(table(y, **(columns if as_text else x)), max_terms=4)
+    assert found.path[found.selected]["cv_accuracy"] > 0.97
 
 
 @pytest.mark.parametrize("kind", ["classes", "rare class", "three classes", "heavy tails", "heavy weights"])

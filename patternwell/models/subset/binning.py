@@ -27,6 +27,7 @@ class NumberBins(NamedTuple):
 
 class CategoryBins(NamedTuple):
     codes: np.ndarray  # the category's code for each bin
+    commonest: int
 
 
 def bin_table(
@@ -98,7 +99,7 @@ def _bin_categories(column: CategoryColumn, weights: np.ndarray, out: np.ndarray
     bin_of[codes] = np.arange(len(codes))
     bin_of[-1] = len(codes)
     np.take(bin_of, column.codes, out=out)
-    return CategoryBins(codes)
+    return CategoryBins(codes, commonest=int(mass.argmax()) if len(mass) else -1)
 
 
 def _lay_out(all_bins: Sequence[NumberBins | CategoryBins], n_rows: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -45,5 +45,8 @@ class Candidates(Protocol):
 
     def best_addition(self, residuals: Residuals) -> Proposal | None: ...
 
+    def best_interaction(self, residuals: Residuals, bar: float) -> Proposal | None:
+        """A term with a score above `bar` that `best_addition` could miss, as none of its parts says anything alone."""
+
     def best_replacement(self, term: Term, residuals: Residuals, bar: float) -> Proposal | None:
         """A term near this one, whose score is above `bar`. The residuals are those of the model without it."""

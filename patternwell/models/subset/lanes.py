@@ -1,5 +1,6 @@
 """Sixteen float32 *lanes* as one value in a kernel. LLVM keeps it in as few vector registers as the CPU allows."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -33,9 +34,9 @@ _LANES = _LanesType()
 
 def zero_lanes(*shape: int) -> np.ndarray:
     """An array of that shape of lanes, each on a cache line of its own."""
-    size = int(np.prod(shape)) * WIDTH
+    size = math.prod(shape) * WIDTH
     raw = np.zeros(size + WIDTH, np.float32)
-    start = -raw.ctypes.data // 4 % WIDTH
+    start = -raw.__array_interface__["data"][0] // 4 % WIDTH
     return raw[start : start + size].reshape(*shape, WIDTH)
 
 

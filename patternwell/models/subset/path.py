@@ -37,6 +37,7 @@ _USUAL_LEVEL = 3
 _CLEAR_EVIDENCE = 8.0
 #: A term whose part varies by less than this share of all the terms' is not worth reading.
 _LEAST_IMPORTANCE = 0.01
+_NO_IMPORTANCE = 1e-6
 #: Beyond the first of these sizes, the path ends after the second number of sizes without an improvement.
 _ALWAYS_TRIED, _PATIENCE = 10, 8
 #: A table of more flags than this is baskets by another name, and mostly false.
@@ -98,16 +99,19 @@ class SubsetPath:
         least_loss = scores.get("cv_loss", 0.0)
         size = last_improvement = 0
         while True:
-            level = 0 if size and not self._classes and self._search.fits_exactly() else self._level
+            is_exact = bool(size) and not self._classes and self._search.fits_exactly()
+            level = 0 if is_exact else self._level
             fitted = self._search.refitted(_SHRINKAGES[level], accuracy=1e-19)
             importance = _importance(self._search.design, fitted)
-            if size and self._folds and self._improves(scores["cv_loss"], least_loss, importance):
+            if not self._folds:
+                last_improvement = size
+            elif size and self._improves(scores["cv_loss"], math.inf if is_exact else least_loss, importance):
                 last_improvement = size
                 least_loss = min(least_loss, scores["cv_loss"])
-            elif not self._folds:
-                last_improvement = size
-            point = {"n_active": size, "shrinkage": level, "improves": size == last_improvement, **scores}
-            model = partial(_model, self._search.terms, fitted.weights, importance, self._offset, self._classes)
+            # The term that makes a fit exact can leave an earlier one with nothing to do.
+            shown = [at for at in np.argsort(-importance, kind="stable").tolist() if importance[at] > _NO_IMPORTANCE]
+            point = {"n_active": len(shown), "shrinkage": level, "improves": size == last_improvement, **scores}
+            model = partial(_model, self._search.terms, fitted.weights, shown, self._offset, self._classes)
             stalled = size >= max(_ALWAYS_TRIED, last_improvement + _PATIENCE)
             goes_on = size < self._max_terms and not stalled and self._search.grow()
             yield Step(point, model, (size + 1) / (self._max_terms + 1) if goes_on else 1.0)
@@ -130,7 +134,7 @@ class SubsetPath:
             return False
         evidence = self._evidence(least_loss, loss)
         needed = min(max(3 * math.log2(self._effective_rows / 2000), -3), 4)
-        has_no_speck = importance.min() > _LEAST_IMPORTANCE * np.linalg.norm(importance)
+        has_no_speck = importance.min() > _LEAST_IMPORTANCE
         return evidence > _CLEAR_EVIDENCE or bool(evidence > needed and has_no_speck)
 
     def _sources(self, training: np.ndarray) -> list[Candidates]:
@@ -187,13 +191,16 @@ def _regression(loss: Loss | Multinomial) -> Regression:
 
 
 def _importance(design: np.ndarray, fitted: Fitted) -> np.ndarray:
-    """How much each term's part varies between rows."""
+    """How much each term's part varies between rows, beside all the terms' parts."""
     sizes = np.linalg.norm(fitted.weights.reshape(len(design), -1), axis=1)
-    return (sizes * design[:, :: 1 + design.shape[1] // 20_000].std(axis=1))[1:]
+    n_rows, terms = design.shape[1], design[1:]
+    variances = np.einsum("tr,tr->t", terms, terms) / n_rows - terms.mean(axis=1) ** 2
+    spreads = sizes[1:] * np.sqrt(np.maximum(variances, 0.5 / n_rows))  # no less than that of a rule of one row
+    return spreads / (np.linalg.norm(spreads) or 1)
 
 
 def _model(
-    terms: list[Term], weights: np.ndarray, importance: np.ndarray, offset: float, classes: Classes | None
+    terms: list[Term], weights: np.ndarray, shown: list[int], offset: float, classes: Classes | None
 ) -> JsonObject:
     """The weights of the design, turned into those of the terms' own values."""
 
@@ -203,7 +210,7 @@ def _model(
         return {name: float(numbers)}
 
     intercept, documents = weights[0] + offset, []
-    for at in np.argsort(-importance, kind="stable").tolist():
+    for at in shown:
         term = terms[at]
         coefficient = weights[at + 1] / term.scaling.unit
         intercept = intercept - coefficient * term.scaling.offset

@@ -122,6 +122,10 @@ class PatternCandidates:
         counted = self._best_count(residuals, sums) if self._counts else None
         return counted if counted and (not best or counted.score > best.score) else best
 
+    def best_interaction(self, residuals: Residuals, bar: float) -> Proposal | None:
+        """The walk misses none."""
+        return None
+
     def best_replacement(self, term: Term, residuals: Residuals, bar: float) -> Proposal | None:
         """Without the term, the residuals point to its rows, so a whole walk finds its neighbours and prunes much."""
         return self.best_addition(residuals)

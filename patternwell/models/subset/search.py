@@ -4,6 +4,8 @@
 2. Revise the terms that the changes since their last revision bear on most: take one out, search again from its own
    shorter forms, and keep what does better.
 3. Try the weakest term against all candidates.
+
+A candidate's *score* is its gain (see `gain.py`) less its price (see `prices.py`).
 """
 
 from collections.abc import Sequence
@@ -23,6 +25,8 @@ _LEAST_USE = 1e-7
 _LEAST_IMPROVEMENT = 3.0
 #: So many terms are revised after each new one, if that has at least the second number as its score.
 _REVISIONS, _LEAST_SIGNAL = 4, 5.0
+#: Once no candidate has this score, the search looks for interactions that do, until it finds none.
+_CLEAR_SIGNAL = 10.0
 #: A term is revised only once the changes around it add up to this much correlation.
 _STALE = 0.8
 #: The ridge while searching, in rows.
@@ -66,6 +70,7 @@ class SubsetSearch:
         #: By direction, the score that it last gave. By term, how much has changed around it since its last revision.
         self._promise = np.full(len(self._directions), np.inf)
         self._staleness = np.zeros(0)
+        self._may_have_interactions = [True] * len(self._directions)
         self._strengths: tuple[_Model, np.ndarray, np.ndarray] | None = None
 
     @property
@@ -94,9 +99,8 @@ class SubsetSearch:
     def fits_exactly(self) -> bool:
         """Whether the terms explain a numeric target in full, so that their weights owe nothing to luck."""
         fitted = self._model.fitted
-        removable = fitted.products @ np.linalg.solve(
-            fitted.gram + 1e-9 * np.diag(fitted.gram.diagonal()), fitted.products
-        )
+        gram = fitted.gram + 1e-9 * np.diag(fitted.gram.diagonal())
+        removable = fitted.products @ np.linalg.solve(gram, fitted.products)  # what is left only because of the ridge
         return bool(2 * self._regression.loss(fitted) - removable <= 1e-6 * self._empty_objective)
 
     def grow(self) -> bool:
@@ -142,7 +146,12 @@ class SubsetSearch:
             if best and count >= n_tried:
                 break
             quadratic = self._regression.quadratic(self.design, before.fitted, self._directions[direction])
-            proposal = self._best_addition(self._residuals(quadratic, without=-1))
+            residuals = self._residuals(quadratic, without=-1)
+            proposal = self._best_addition(residuals)
+            if self._may_have_interactions[direction] and (not proposal or proposal.score < _CLEAR_SIGNAL):
+                interaction = _best([source.best_interaction(residuals, _CLEAR_SIGNAL) for source in self._sources])
+                self._may_have_interactions[direction] = interaction is not None
+                proposal = interaction or proposal
             self._promise[direction] = proposal.score if proposal else -1e300
             if not proposal:
                 continue

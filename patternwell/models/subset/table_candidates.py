@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from patternwell.models.subset.table_terms import Condition, Ramp, Rule
 #: A wider beam finds rules that fit the training rows better, and new rows no better.
 _BEAM_WIDTH = 2
 _N_KNOTS = 12
+#: The search for interactions tries at most so many pairs of columns, from the first column on.
+_MAX_PAIRS = 10_000
 
 
 class SearchTable:
@@ -34,6 +37,15 @@ class SearchTable:
         self.beam = rule_search.new_beam(self.binned, self.max_length, _BEAM_WIDTH, n_blocks)
         self.sums = zero_lanes(n_blocks, 2)
         self.ones = np.ones(len(row_weights), np.float32)
+        n_halved = min(len(columns), _MAX_PAIRS // len(columns)) if self.max_length > 1 else 0
+        self.halves = [half for number in range(n_halved) if (half := self._half(number))]
+
+    def _half(self, number: int) -> Condition | None:
+        """The upper half of a column of numbers, or the commonest category."""
+        bins, price = self.bins[number], float(self.binned.columns[number]["price"])
+        if isinstance(bins, CategoryBins):
+            return Condition(number, price, codes=(bins.commonest,)) if len(bins.codes) > 1 else None
+        return Condition(number, price, low=bins.edges.item(max(bins.middle, 1))) if len(bins.centres) > 1 else None
 
 
 class TableCandidates:
@@ -46,6 +58,17 @@ class TableCandidates:
         effort = Effort(n_levels=self._table.max_length, width=_BEAM_WIDTH, n_knots=_N_KNOTS)
         found = self._extended((), effort, residuals, -math.inf)
         return found and self._polished(found, (), residuals)
+
+    def best_interaction(self, residuals: Residuals, bar: float) -> Proposal | None:
+        """Look within one half of each column in turn."""
+        best = None
+        for half in self._table.halves:
+            if found := self._extended((half,), Effort(n_levels=1, width=1, n_knots=0), residuals, bar):
+                best, bar = found, found.score
+        if not best:
+            return None
+        best = self._polished(best, (), residuals)
+        return self.best_replacement(best.term, residuals, bar) or best
 
     def best_replacement(self, term: Term, residuals: Residuals, bar: float) -> Proposal | None:
         """Search again from each shorter form of a rule, and from the rule itself. A ramp can become any plain term."""
@@ -167,10 +190,15 @@ class TableCandidates:
 def _round_within(bins: NumberBins, b: int) -> float:
     """A short number for a bin's values."""
     centre = bins.centres[b]
-    reach = min(centre - bins.bottoms[b], bins.tops[b] - centre)
+    return _round_near(centre, reach=min(centre - bins.bottoms[b], bins.tops[b] - centre))
+
+
+@lru_cache(maxsize=1024)
+def _round_near(centre: float, reach: float) -> float:
     return shortest_between(np.nextafter(centre - reach, -np.inf), centre + reach)
 
 
+@lru_cache(maxsize=1024)
 def _round_outwards(end: float, other_end: float) -> float:
     """A short number at or just beyond one end of a range."""
     if not math.isfinite(end):
