@@ -12,6 +12,7 @@ from patternwell.errors import Cancelled, MemoryLimit, PatternwellError, from_pr
 from patternwell.models.wording import validation_sentences
 from patternwell.specs.base import JsonObject
 from patternwell.specs.fits import FitSpec, model_index
+from patternwell.specs.sql import SqlSpec
 
 
 class _Outcome(NamedTuple):
@@ -28,6 +29,9 @@ class _Outcome(NamedTuple):
 def run(arguments: Arguments) -> None:
     fields = FitSpec.pick(arguments)
     FitSpec.parse(fields)  # a typing error should not cost a read of the file
+    sql_spec = SqlSpec.parse(
+        {"output": arguments["sql_output"], "dialect": arguments["dialect"], "label": arguments["label"]}
+    )
     format = output_format(arguments, on_terminal="text", in_pipe="json")
     outcome = _fit_on_server(arguments, fields) if arguments["url"] else _fit_here(arguments, fields)
     for note in outcome.notes:
@@ -37,7 +41,7 @@ def run(arguments: Arguments) -> None:
     elif format == "sql":
         from patternwell.models.sql import model_sql
 
-        print(model_sql(outcome.model))
+        print(model_sql(outcome.model, sql_spec))
     else:
         terminal.show_model(outcome.model, _notes_on(outcome))
     if outcome.error:

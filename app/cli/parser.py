@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from app.cli.arguments import Arguments
 from app.cli.spec_options import add_spec_options, flag_of, switches_of, with_values_attached
@@ -12,6 +12,7 @@ from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
 from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SampleSpec
+from patternwell.specs.sql import Dialect, Output
 
 
 class ServerCommand(NamedTuple):
@@ -92,6 +93,10 @@ def _add_fit_options(command: argparse.ArgumentParser) -> None:
         "--output", choices=["text", "json", "sql"], help="text on a terminal, else json, the model's export"
     )
     add_spec_options(command, "fitting", FitSpec)
+    sql = command.add_argument_group("with --output sql")
+    sql.add_argument("--dialect", choices=get_args(Dialect), default="sqlite", help="the database (sqlite)")
+    sql.add_argument("--sql-output", choices=get_args(Output), help="the field of a prediction that it gives (score)")
+    sql.add_argument("--label", help="with several classes, the one whose score or probability it gives")
 
 
 def _add_predict_options(command: argparse.ArgumentParser) -> None:

@@ -21,11 +21,12 @@ from patternwell.data.recognition.molecules import plan_molecules
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.lists import with_lists_as_flags
-from patternwell.data.tables.table import Table, as_text, match_name
+from patternwell.data.tables.table import Table, as_text
 from patternwell.errors import InvalidFile, PatternwellError
 from patternwell.sources import Source
 from patternwell.specs.columns import Column
 from patternwell.specs.datasets import Kind, ReadSpec
+from patternwell.specs.names import match_name
 
 
 class Encoded(NamedTuple):

@@ -26,7 +26,6 @@ from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.lists import with_lists_as_flags
 from patternwell.data.tables.raw import is_table
-from patternwell.data.tables.table import match_name
 from patternwell.data.tables.targets import read_target, read_weights
 from patternwell.data.target import Target, read_labels
 from patternwell.data.text import as_utf8, decompressed
@@ -35,6 +34,7 @@ from patternwell.sources import Source, labels_as_bytes
 from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import Kind, ReadSpec
 from patternwell.specs.keywords import ReadKeywords
+from patternwell.specs.names import match_name
 from patternwell.specs.signatures import with_options
 
 

@@ -17,11 +17,12 @@ from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.losses import Multinomial
 from patternwell.models.addends import Addends
 from patternwell.models.pictures import term_svg
-from patternwell.models.sql import Output, model_sql
+from patternwell.models.sql import model_sql
 from patternwell.models.terms import TermValues, columns_used
 from patternwell.models.wording import model_lines, model_text, start_of
 from patternwell.sources import Source
 from patternwell.specs.base import JsonObject
+from patternwell.specs.sql import Dialect, Output, SqlSpec
 
 #: Format 2 added terms of other kinds than rules, and several classes. A model of format 1 is also one of format 2.
 MODEL_VERSION = 2
@@ -69,9 +70,13 @@ class Model:
         """A picture of a graph term, by its index in `terms`."""
         return term_svg(self.terms, term)
 
-    def sql(self, output: Output = "score") -> str:
-        """For a table: an expression over its columns that gives this field of each row's prediction."""
-        return model_sql(self.document, output)
+    def sql(self, output: Output | None = None, *, dialect: Dialect = "sqlite", label: str | int | None = None) -> str:
+        """For a table: an expression over its columns that gives this field of each row's prediction.
+
+        The default is `score`. With several classes it is `value`, and `label` picks one class's score or probability.
+        A row with a cell that cannot be read gives NULL.
+        """
+        return model_sql(self.document, SqlSpec.parse({"output": output, "dialect": dialect, "label": label}))
 
     def scores(self, rows: Source | Dataset) -> np.ndarray:
         """Each row's score alone, which is far quicker for many rows. With several classes, a column for each.

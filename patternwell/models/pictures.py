@@ -9,6 +9,7 @@ import numpy as np
 from patternwell.errors import InvalidSpec
 
 _EDGE, _MARGIN = 56, 28
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 #: A molecule's bonds are drawn as lines: for each, its offset from the middle and its dashes.
 _STROKES: dict[str, list[tuple[float, str]]] = {
     "-": [(0, "")],
@@ -24,6 +25,8 @@ def term_svg(terms: list[dict[str, Any]], index: int) -> str:
     if "graph" not in (term := terms[index]):
         raise InvalidSpec("Only a graph term has a picture. This one has `text`.", param="term")
     vertices, edges = term["graph"]["vertices"], term["graph"]["edges"]
+    if term.get("hydrogens") is not None:
+        vertices = [_with_hydrogens(vertices[0], term["hydrogens"])]
     points = _layout(len(vertices), edges) * _EDGE
     margin = np.array([_MARGIN + 4 * max(map(len, vertices)), _MARGIN])
     points += margin - points.min(axis=0)
@@ -48,6 +51,13 @@ def term_svg(terms: list[dict[str, Any]], index: int) -> str:
         f'font-family="sans-serif" text-anchor="middle" stroke-width="1.4"><title>{_text(term["text"])}</title>'
         f'<rect width="100%" height="100%" fill="#fff"/>{"".join(shapes)}</svg>'
     )
+
+
+def _with_hydrogens(atom: str, hydrogens: int) -> str:
+    """As in NH₃+. An atom that must have none shows H₀, since a bare symbol stands for any number."""
+    symbol = atom.rstrip("+-")
+    count = "" if hydrogens == 1 else str(hydrogens).translate(_SUBSCRIPTS)
+    return f"{symbol}H{count}{atom.removeprefix(symbol)}"
 
 
 def _text(text: str) -> str:

@@ -5,7 +5,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 Edges = Sequence[Sequence[Any]]
-_BY_NUMBER = {"*": 0, "H": 1, "si": 14, "as": 33, "se": 34, "te": 52}
+#: In SMARTS only these symbols say by their case whether the atom is aromatic. `[Se]` is either.
+_SAYS_AROMATICITY = {"B", "C", "N", "O", "P", "S", "F", "Cl", "Br", "I", "b", "c", "n", "o", "p", "s"}
+#: Symbols that mean something else in SMARTS, or that not every tool knows.
+_BY_NUMBER = {
+    "*": 0,
+    "H": 1,
+    "F": 9,
+    "Cl": 17,
+    "Br": 35,
+    "I": 53,
+    "Nh": 113,
+    "Fl": 114,
+    "Mc": 115,
+    "Lv": 116,
+    "Ts": 117,
+    "Og": 118,
+}
 
 
 def _line(
@@ -38,15 +54,21 @@ def spelled(vertices: Sequence[str], edges: Edges, molecular: bool) -> str:
     return _line(vertices, edges, "[{}]".format, lambda label: "-" if label == "*" else f"-{label}-", "@{}".format)
 
 
+def _smarts_atom(label: str) -> str:
+    symbol = re.sub(r"[-+]", "", label)
+    charge = label.count("+") - label.count("-")
+    element = symbol.capitalize()
+    if symbol in _SAYS_AROMATICITY:
+        return f"[{symbol}{charge:+}]"
+    name = f"#{_BY_NUMBER[element]}" if element in _BY_NUMBER else element
+    if symbol == "*":  # it has no lower case, so its label stands for both kinds
+        return f"[{name}{charge:+}]"
+    return f"[{name}&{'a' if symbol.islower() else 'A'}{charge:+}]"
+
+
 def smarts(vertices: Sequence[str], edges: Edges) -> str:
-    """It matches just the molecules that the term does, so a neutral atom says that it has no charge."""
-
-    def atom(label: str) -> str:
-        symbol = re.sub(r"[-+]", "", label)
-        element = f"#{_BY_NUMBER[symbol]}{'&a' * symbol.islower()}" if symbol in _BY_NUMBER else symbol
-        return f"[{element}{label.count('+') - label.count('-'):+}]"
-
-    return _line(vertices, edges, atom, lambda label: "!-&!=&!#&!:" if label == "~" else label, _ring_digits)
+    """It matches in just the places that the term does, so each atom says its charge and whether it is aromatic."""
+    return _line(vertices, edges, _smarts_atom, lambda label: "!-&!=&!#&!:" if label == "~" else label, _ring_digits)
 
 
 def with_hydrogens(atom: dict[str, Any], hydrogens: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from patternwell.specs.base import Spec
 
 ColumnType = Literal["category", "number", "flag", "date", "ignored", "target", "weight"]
 DecimalMark = Literal[".", ","]
+Notation = Literal["plain", "written"]
 #: How a flag may be written.
 TRUE, FALSE = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}, {"0", "0.0", "0,0", "false", "f", "no", "n"}
 
@@ -28,6 +29,14 @@ class Column(Spec):
     """Whether each cut gives the two items `<` and `>=`, in place of intervals."""
     decimal: DecimalMark | None = None
     """A number's decimal mark."""
+    notation: Notation | None = None
+    """Whether numbers were as programs write them, or some as people do: `1,920.00`, `$12.50`, `5 kg`."""
+    unit: str | None = None
+    """What followed each number, such as `%` or `kg`."""
+    float_bits: Literal[16, 32] | None = None
+    """The width of the source's floats, if less than 64. They are read by their shortest digits."""
+    spellings: dict[str, str] | None = None
+    """A category's texts that cleaning changed by more than the spaces around them, and what each became."""
     date_format: str | None = Field(None, examples=["%d/%m/%Y"])
     """How a date is written."""
     parts: list[str] | None = None

@@ -17,11 +17,12 @@ from app.http.schemas import Id
 from app.http.service import AppService, Service
 from patternwell.errors import NotFound
 from patternwell.models.pictures import term_svg
-from patternwell.models.sql import Output, model_sql
+from patternwell.models.sql import model_sql
 from patternwell.specs.base import JsonObject, Spec
 from patternwell.specs.columns import Condition
 from patternwell.specs.datasets import Kind
 from patternwell.specs.fits import LossName, model_index
+from patternwell.specs.sql import SqlSpec
 from patternwell.store import fit_files
 from patternwell.store.kinds import FITS
 from workers.calls import Predict, TraceCoefficients
@@ -129,11 +130,6 @@ class Coefficients(Spec):
     """The URL of the next page."""
 
 
-class SqlOptions(Spec):
-    output: Output = "score"
-    """The field of a prediction that the expression gives."""
-
-
 class PredictionOptions(Spec):
     model: str = Field("selected", description=_WHICH)
     terms: bool = True
@@ -226,10 +222,10 @@ def draw_a_term(
 
 
 @router.get("/{id}/models/{k}/sql", response_class=PlainTextResponse)
-async def export_sql(id: Id, k: WhichModel, options: Annotated[SqlOptions, Query()], service: AppService) -> str:
+async def export_sql(id: Id, k: WhichModel, options: Annotated[SqlSpec, Query()], service: AppService) -> str:
     """A model of a table as a SQL expression over its columns."""
     document = orjson.loads(await asyncio.to_thread(_document, service, id, k))
-    return model_sql(document, options.output) + "\n"
+    return await asyncio.to_thread(model_sql, document, options) + "\n"
 
 
 @router.get("/{id}/coefficients", response_model=Coefficients)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 import polars as pl
@@ -87,7 +87,10 @@ def _table(frame: pl.DataFrame, record: _PandasRecord, report: Report) -> Table:
     header = frame.columns
     columns = []
     declared = {}
+    float_bits: dict[str, Literal[16, 32]] = {}
     for name, cells in zip(distinct_names(header, report), frame.get_columns(), strict=True):
+        if cells.dtype in (pl.Float16, pl.Float32):
+            float_bits[name] = 16 if cells.dtype == pl.Float16 else 32
         if cells.name in record.categoricals or isinstance(cells.dtype, pl.Categorical | pl.Enum):
             declared[name] = "category"
             columns.append(_plain(cells).cast(pl.String).cast(pl.Categorical(pl.Categories.random())).alias(name))
@@ -102,6 +105,7 @@ def _table(frame: pl.DataFrame, record: _PandasRecord, report: Report) -> Table:
         frame,
         source_names=dict(zip(frame.columns, header, strict=False)),
         declared=declared,
+        float_bits=float_bits,
         is_crosstab=record.is_crosstab,
     )
 

@@ -20,8 +20,9 @@ from patternwell.data.garbage import without_collecting
 from patternwell.data.limits import check_size
 from patternwell.data.readers.sheet_gaps import without_gaps
 from patternwell.data.tables.grid import Grid
-from patternwell.data.tables.table import Table, cell_text, match_name
+from patternwell.data.tables.table import Table, cell_text
 from patternwell.errors import InvalidFile, InvalidSpec, ambiguous, reading
+from patternwell.specs.names import match_name
 
 
 class Sheet(NamedTuple):

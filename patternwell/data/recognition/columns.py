@@ -9,7 +9,7 @@ import polars as pl
 from patternwell.data.recognition import counts, identifiers
 from patternwell.data.report import Report
 from patternwell.data.tables import dates
-from patternwell.data.tables.markers import Markers, with_markers
+from patternwell.data.tables.markers import with_markers
 from patternwell.data.tables.numbers import Profile, has_codes, looks_numeric, mostly_numbers, profile_of
 from patternwell.data.tables.parsing import ParsedTable
 from patternwell.data.tables.remarks import Remarks
@@ -19,6 +19,7 @@ from patternwell.data.tables.table import Table, as_text, is_opaque
 from patternwell.data.tables.values import stray_error, stray_texts
 from patternwell.specs.columns import TRUE
 from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
+from patternwell.specs.markers import Markers
 
 _GLANCE = 300
 #: A column is one of dates if this share of its texts look so.

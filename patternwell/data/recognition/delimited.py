@@ -15,10 +15,11 @@ from patternwell.data.recognition.orders import names_lines
 from patternwell.data.report import Report
 from patternwell.data.tables.delimited import Delimited, LongRows, plain_number_columns, read_grid
 from patternwell.data.tables.grid import Grid, Row, table_of, without_comment_mark
-from patternwell.data.tables.table import Table, match_name
+from patternwell.data.tables.table import Table
 from patternwell.errors import InvalidFile, reading
 from patternwell.specs.columns import DecimalMark
 from patternwell.specs.datasets import ReadSpec, line_ranges
+from patternwell.specs.names import match_name
 
 #: Comments, blank lines and Excel's `sep=;`, at the top of a file.
 _PREAMBLE = re.compile(rb'(?:"?sep=.+\n|#[ !#-].*\n|#?[ \t]*\n)*')

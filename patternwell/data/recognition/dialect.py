@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 
 from patternwell.data.tables.delimited import SEPARATORS, Delimited, first_lines
 from patternwell.data.tables.grid import Row
-from patternwell.data.tables.table import match_name
 from patternwell.specs.datasets import MISSING_NUMBER, Quote, ReadSpec
+from patternwell.specs.names import match_name
 
 _GLANCE_LINES = 200
 _CELL_START = rb"(?m)(?:^|[,;|\t])[ ]*"

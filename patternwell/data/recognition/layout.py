@@ -11,9 +11,9 @@ from patternwell.data.omissions import Omission
 from patternwell.data.tables.dates import looks_like_date
 from patternwell.data.tables.grid import Row, without_comment_mark
 from patternwell.data.tables.numbers import looks_numeric
-from patternwell.data.tables.table import match_name
 from patternwell.errors import InvalidSpec, ambiguous, reading
 from patternwell.specs.datasets import MISSING_NUMBER, ReadSpec
+from patternwell.specs.names import match_name
 
 _MAX_TITLE_ROWS = 30
 #: Of a wider table, so many columns at each side are evidence enough.

@@ -13,16 +13,18 @@ from patternwell.data.tables import dates
 from patternwell.data.tables.building import TableBuilder
 from patternwell.data.tables.encoding import Coded
 from patternwell.data.tables.flags import Flags, read_flags
-from patternwell.data.tables.markers import Markers
 from patternwell.data.tables.numbers import Readings
 from patternwell.data.tables.parsing import ParsedTable
-from patternwell.data.tables.spelling import as_known, known_levels
-from patternwell.data.tables.table import Table, as_text, is_opaque, match_name
+from patternwell.data.tables.spelling import as_known
+from patternwell.data.tables.table import Table, as_text, is_opaque
 from patternwell.data.tables.values import choose_date_format, choose_mark, date_formats, require_numbers, shown_mark
 from patternwell.errors import InvalidFile
 from patternwell.specs.base import JsonObject
 from patternwell.specs.columns import Column
-from patternwell.specs.datasets import DEFAULT_MARKERS, ReadSpec
+from patternwell.specs.datasets import ReadSpec
+from patternwell.specs.levels import known_levels
+from patternwell.specs.markers import Markers, missing_in_new_rows
+from patternwell.specs.names import match_name
 
 
 def encode_new(
@@ -69,7 +71,7 @@ class _Encoder:
         self._table = table
         self._plan = plan
         self._parsed = ParsedTable(table, None)
-        self._parsed.markers = Markers(_missing_option(columns, plan), [column.name for column in columns])
+        self._parsed.markers = Markers(missing_in_new_rows(columns, plan.missing), [column.name for column in columns])
         given = [column for column in columns if column.name in table.names]
         self._parsed.parse_together([column.name for column in given if column.type in ("number", "flag")])
         numbers = [column.name for column in given if column.type == "number"]
@@ -141,14 +143,6 @@ class _Encoder:
             parts = dates.read_dates(pl.Series(texts.values, dtype=pl.String), format)
             self.builder.add_dates(column, parts, texts.codes)
         return np.flatnonzero(texts.absent)
-
-
-def _missing_option(columns: Sequence[Column], plan: ReadSpec) -> list[str] | None:
-    """Among numbers and dates the usual markers can mean nothing else, so there they hold whatever the plan says."""
-    if plan.missing is None or DEFAULT_MARKERS in plan.missing:
-        return plan.missing
-    typed = [column.name for column in columns if column.type in ("number", "flag", "date")]
-    return [*plan.missing, *(f"{name}:{DEFAULT_MARKERS}" for name in typed)]
 
 
 def _under_known_names(table: Table, columns: Sequence[Column], sources: Mapping[str, str]) -> Table:

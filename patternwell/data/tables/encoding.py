@@ -15,7 +15,7 @@ from patternwell.errors import InvalidFile
 from patternwell.jit import borrowing
 from patternwell.specs.base import JsonObject
 from patternwell.specs.columns import Column, condition, condition_text, number_text
-from patternwell.specs.names import clean
+from patternwell.specs.names import BLANKS, clean
 
 #: So many rows stay in the cache while all their columns are written.
 _BLOCK_ROWS = 2**12
@@ -26,6 +26,7 @@ class Coded(NamedTuple):
 
     values: list[str | None]
     codes: np.ndarray
+    spellings: dict[str, str] | None = None  # the texts that cleaning changed by more than the spaces around them
 
     @property
     def present(self) -> set[str]:
@@ -55,7 +56,11 @@ def coded(cells: pl.Series, missing: Sequence[str]) -> Coded:
     values = [clean(text or "") for text in texts]
     tidy = [value.lower() if value.lower() in ("true", "false") else value for value in values]
     absent = {"", *missing}
-    return Coded([None if value in absent else value for value in tidy], codes)
+    pairs = zip(texts, values, strict=True)
+    spellings = {
+        text.strip(BLANKS): value for text, value in pairs if text != value and text and text.strip(BLANKS) != value
+    }
+    return Coded([None if value in absent else value for value in tidy], codes, spellings or None)
 
 
 def _interned(cells: pl.Series) -> tuple[list[str | None], np.ndarray]:

@@ -12,16 +12,16 @@ from patternwell.data.tables import dates
 from patternwell.data.tables.binning import distinct_counts, quantile_cuts
 from patternwell.data.tables.building import TableBuilder, hours_of
 from patternwell.data.tables.flags import read_flags
-from patternwell.data.tables.numbers import count_missing
+from patternwell.data.tables.numbers import Readings, WrittenReadings, count_missing, notation_of
 from patternwell.data.tables.parsing import ParsedTable
 from patternwell.data.tables.remarks import Remarks
 from patternwell.data.tables.roles import roles_of
 from patternwell.data.tables.spelling import as_whole_codes
-from patternwell.data.tables.table import is_opaque
+from patternwell.data.tables.table import as_text, is_opaque
 from patternwell.data.tables.targets import read_target, read_weights
 from patternwell.data.tables.values import choose_date_format, choose_mark, shown_mark, stray_error
 from patternwell.errors import InvalidFile, InvalidSpec, reading
-from patternwell.specs.columns import Column
+from patternwell.specs.columns import Column, DecimalMark, Notation
 from patternwell.specs.datasets import ReadSpec
 
 _WHY_LEFT_OUT = "Left out"
@@ -78,7 +78,9 @@ class _ColumnReader:
         return column
 
     def _column(self, name: str) -> "partial[Column]":
-        return partial(Column, name=name, source_name=self._table.source_name(name))
+        return partial(
+            Column, name=name, source_name=self._table.source_name(name), float_bits=self._table.float_bits.get(name)
+        )
 
     def _leave_out(self, name: str, why: str) -> Column:
         self.remarks.add(f"{_WHY_LEFT_OUT} because {why}: {{}}.", name)
@@ -101,9 +103,27 @@ class _ColumnReader:
             self.remarks.add("Numbers were cut into bins in {}.", name)
             cuts = self._cuts(name, values, counts)
         thresholds = cuts is not None and self._plan.binning == "thresholds"
-        column = self._column(name)(type="number", n_missing=n_missing, cuts=cuts, thresholds=thresholds, decimal=mark)
+        has_infinity = counts.sum() + n_missing < len(numbers)
+        notation, unit = self._notation(name, readings, mark, has_infinity)
+        column = self._column(name)(
+            type="number",
+            n_missing=n_missing,
+            cuts=cuts,
+            thresholds=thresholds,
+            decimal=mark,
+            notation=notation,
+            unit=unit,
+        )
         self.builder.add_numbers(column)
         return column
+
+    def _notation(
+        self, name: str, readings: Readings, mark: DecimalMark, has_infinity: bool
+    ) -> tuple[Notation, str | None]:
+        """And the unit. Most columns are known to be plain without a second look at their cells."""
+        if has_infinity or isinstance(readings, WrittenReadings) or name in self._table.number_cells:
+            return notation_of(as_text(self._table.cells(name)), readings[mark])
+        return "plain", None
 
     def _are_few(self, values: np.ndarray) -> bool:
         """Whether each value is to be an item: there is only one, or they are a few consecutive whole numbers."""
@@ -120,7 +140,7 @@ class _ColumnReader:
             return self._leave_out(name, "they are empty")
         if self._table.cells(name).dtype == pl.String:
             texts = as_whole_codes(texts)
-        column = self._column(name)(type="category", n_missing=texts.n_absent)
+        column = self._column(name)(type="category", n_missing=texts.n_absent, spellings=texts.spellings)
         self.builder.add_category(column, texts)
         return column
 

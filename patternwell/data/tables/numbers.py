@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from patternwell.jit import kernel
-from patternwell.specs.columns import DecimalMark
+from patternwell.specs.columns import DecimalMark, Notation
 
 _WRITTEN = r"^[-+(]?\s*[$€£¥]?\s*[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s*([$€£¥%]| [^\d\s]{1,6})?[-)]?$"
 _STYLES: dict[DecimalMark, str] = {
@@ -21,6 +21,7 @@ _STYLES: dict[DecimalMark, str] = {
 _CODE = r"^\s*(0\d+|\d{16,})\s*$"
 #: A point or a comma that may as well part thousands.
 _MAY_BE_GROUPED = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}([eE][-+]?\d+)?\s*$"
+_UNIT = r"\d\s*([%]| [^\d\s]{1,6})$"
 _GLANCE = 300
 #: A column is one of numbers if this share of its cells are.
 _NUMERIC_SHARE = 0.8
@@ -29,6 +30,10 @@ _SMALL = 5
 
 #: A column's numbers, by the decimal mark that they were read with.
 Readings = dict[DecimalMark, pl.Series]
+
+
+class WrittenReadings(Readings):
+    """Those of a column in which a cast alone did not settle every cell."""
 
 
 class Profile(NamedTuple):
@@ -110,12 +115,21 @@ def read_numbers(cells: pl.Series, missing: Sequence[str]) -> tuple[Readings, pl
     numbers = cells if dtype == pl.Float64 else cells.cast(pl.Float64, strict=False)
     if dtype == pl.String and (_has_other_texts(cells, numbers, missing) or _may_be_grouped(cells)):
         readings, unread = _read_written(cells, missing)
-        return {mark: _unmarked(one, missing) for mark, one in readings.items()}, unread
+        return WrittenReadings({mark: _unmarked(one, missing) for mark, one in readings.items()}), unread
     shows_point = dtype == pl.String and _has_fraction(numbers)
     numbers = _unmarked(numbers, missing)
     if shows_point or (dtype.is_float() and _has_fraction(numbers)):
         return {".": numbers}, _all_false(len(cells))
     return {".": numbers, ",": numbers}, _all_false(len(cells))
+
+
+def notation_of(cells: pl.Series, numbers: pl.Series) -> tuple[Notation, str | None]:
+    """How the texts wrote these numbers, and the unit that followed them."""
+    texts = cells.filter(numbers.is_not_null()).unique().str.strip_chars(" ")
+    if texts.cast(pl.Float64, strict=False).is_finite().fill_null(False).all():
+        return "plain", None
+    units = texts.str.normalize("NFKC").str.strip_chars().str.strip_chars_end("-)").str.extract(_UNIT).drop_nulls()
+    return "written", units.str.strip_chars().sort()[0] if len(units) else None
 
 
 def read_plain_numbers(columns: Sequence[pl.Series], missing: Sequence[str]) -> dict[str, Readings]:
@@ -188,7 +202,7 @@ def _read_written(cells: pl.Series, missing: Sequence[str]) -> tuple[Readings, p
     distinct = cells.drop_nulls().unique()
     tidy = distinct.str.normalize("NFKC").str.replace_many(["−", "’"], ["-", "'"]).str.strip_chars()
     absent = distinct.str.strip_chars().is_in(missing)
-    units = tidy.filter(~absent).str.extract(r"\d\s*([%]| [^\d\s]{1,6})$")
+    units = tidy.filter(~absent).str.extract(_UNIT)
     # A unit is dropped only if every cell has the same: 5 kg and 5 g are not the same number.
     written = tidy.str.contains(_WRITTEN) & (
         units.str.strip_chars().n_unique() <= 1 or ~tidy.str.contains(r"\d\s*(%| [^\d\s$€£¥]{1,6})$")

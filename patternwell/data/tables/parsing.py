@@ -7,9 +7,9 @@ from typing import TypeVar
 import polars as pl
 
 from patternwell.data.tables.encoding import Coded, coded
-from patternwell.data.tables.markers import Markers
 from patternwell.data.tables.numbers import Readings, read_numbers, read_plain_numbers
 from patternwell.data.tables.table import Table, as_text
+from patternwell.specs.markers import Markers
 
 _Result = TypeVar("_Result")
 #: From so many rows on, columns are shared among threads. From so many columns on, texts are parsed together.

@@ -1,10 +1,10 @@
 """Cells under column names, before anything is made of them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from patternwell.data.tables.sparse import SparseColumn
 from patternwell.errors import InvalidFile, InvalidSpec, Reading
 from patternwell.specs.columns import DecimalMark, number_text
 from patternwell.specs.datasets import MAX_LISTED_ROWS
-from patternwell.specs.names import clean
+from patternwell.specs.names import clean, match_name, name_at
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Table:
     """The types that the source states, by column."""
     date_formats: Mapping[str, str] = field(default_factory=dict)
     """How the source wrote the columns that are dates here, where new rows may write them so too."""
+    float_bits: Mapping[str, Literal[16, 32]] = field(default_factory=dict)
+    """The columns that the source held as narrower floats."""
     missing: list[str] | None = None
     """The markers of missing values, where the format fixes them."""
     weights: np.ndarray | None = None
@@ -117,20 +119,6 @@ class Table:
         """List these rows, which ascend, as skipped."""
         listed = [int(row) for row in rows[:MAX_LISTED_ROWS]]
         report.leave_out([self.line_of(row) if self.line_of else row + 1 for row in listed], why, len(rows))
-
-
-def name_at(position: str, names: Sequence[str]) -> str | None:
-    """Positions count from 1, and -1 is the last."""
-    if not position.removeprefix("-").isdecimal() or len(position) > 8 or not 0 < abs(int(position)) <= len(names):
-        return None
-    return names[int(position) - 1] if int(position) > 0 else names[int(position)]
-
-
-def match_name(wanted: str, names: Collection[str]) -> str | None:
-    if (wanted := clean(wanted)) in names:
-        return wanted
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
-    return alike[0] if len(alike) == 1 else None
 
 
 def distinct_names(header: Sequence[str], report: Report) -> list[str]:
