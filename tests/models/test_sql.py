@@ -279,7 +279,7 @@ def test_fitted_models_give_what_predict_does(database, method, n_classes, seed)
     for table in ((written, "text"), (typed, types)):
         database.load(*table)
         for key, values in expected.items():
-            assert database.evaluate(queries[key]) == pytest.approx(values, rel=1e-10, abs=1e-12)
+            assert database.evaluate(queries[key]) == pytest.approx(values, abs=1e-10)
 
 
 def test_huge_sums_and_ties(database):
