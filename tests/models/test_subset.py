@@ -58,7 +58,9 @@ def test_a_field_of_the_lasso_is_refused():
 
 
 @pytest.mark.parametrize("loss", ["logistic", "squared"])
-@pytest.mark.parametrize(("x", "cut"), [(np.arange(1000), 980), (np.arange(1000), 37), (np.arange(150_000), 79013)])
+@pytest.mark.parametrize(
+    ("x", "cut"), [(np.arange(1000), 980), (np.arange(1000), 37), (np.arange(30, 80), 60), (np.arange(150_000), 79013)]
+)
 def test_a_threshold_is_learnt_exactly(loss, x, cut):
     model = fit(table((x >= cut).astype(int), x=x), max_terms=10, loss=loss).model()
     assert texts(model) in ([f"x>={cut}"], [f"x<{cut}"])

@@ -33,7 +33,7 @@ _SHRINKAGES = [
     for ridge, doubt in [(1e-6, 0), (0.02, 0), (0.2, 0.05), (1, 0.2), (3, 0.5), (8, 1), (16, 2), (40, 4), (100, 8)]
 ]
 _USUAL_LEVEL = 3
-#: This makes the held-out rows about 50 times as likely, which noise does in well under 1 run of 20.
+#: This makes the held-out rows about 50 times as likely.
 _CLEAR_EVIDENCE = 8.0
 #: A term whose part varies by less than this share of all the terms' is not worth reading.
 _LEAST_IMPORTANCE = 0.01
@@ -130,7 +130,9 @@ class SubsetPath:
         many rows, a gain that it cannot see is worth nothing.
         """
         assert self.empty_model
-        if self._evidence(self.empty_model["cv_loss"], loss) <= _CLEAR_EVIDENCE:
+        # What luck has put into all the rows shows in every fold, and the more so the wider the search for it was.
+        luck = min(0.7 * self._search.terms[importance.argmax()].price, 20)
+        if self._evidence(self.empty_model["cv_loss"], loss) <= _CLEAR_EVIDENCE + luck:
             return False
         evidence = self._evidence(least_loss, loss)
         needed = min(max(3 * math.log2(self._effective_rows / 2000), -3), 4)

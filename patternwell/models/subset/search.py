@@ -29,7 +29,7 @@ _REVISIONS, _LEAST_SIGNAL = 4, 5.0
 _CLEAR_SIGNAL = 10.0
 #: A term is revised only once the changes around it add up to this much correlation.
 _STALE = 0.8
-#: The ridge while searching, in rows.
+#: The ridge while searching, in rows. On a small table it is at most a fortieth of them.
 _RIDGE = 8.0
 #: With several classes, a new term is looked for in the directions of so many of them.
 _DIRECTIONS = 2
@@ -60,7 +60,7 @@ class SubsetSearch:
         self._regression = regression
         self._room = room
         self._min_support = min_support
-        self._ridge = _RIDGE * regression.unit_curvature
+        self._ridge = min(_RIDGE, float(regression.row_weights.sum()) / 40) * regression.unit_curvature
         self._rows = np.flatnonzero(regression.row_weights).astype(np.int32)
         self._design = np.empty((_ROOM_STEP + 1, len(regression.row_weights)), np.float32)
         self._design[0] = 1
