@@ -56,6 +56,7 @@ def warm_collecting() -> None:
     dataset = read(_toy_rows())
     for select in ("all", "information_gain", "diverse"):
         found = collect(dataset, top_k_closed=9, select=select, refine=True)
+    collect(sample(dataset, "discriminative", n=9, seed=0), select="diverse")
     found.scores(), found.table(dataset), found.features(), outliers(dataset, n=9)
 
 

@@ -10,7 +10,9 @@ import patternwell
 from app.cli import terminal
 from app.cli.arguments import Arguments, output_format, read_dataset, upload_dataset
 from patternwell.progress import progress_bar
+from patternwell.specs.base import JsonObject
 from patternwell.specs.collections import CollectionSpec
+from patternwell.specs.datasets import DatasetInfo
 from patternwell.specs.distributions import Constraints
 from patternwell.specs.sampling import SampleSpec
 from patternwell.store import parts
@@ -37,10 +39,12 @@ def _sample_on_server(
         dataset = upload_dataset(client, arguments)
         result = client.sample(dataset, **sample_fields)
         _tell_seed(arguments, result["seed"])
+        spec = SampleSpec.parse(SampleSpec.pick(result["spec"]))
         if collection_fields:
             result = client.collect(result, **collection_fields)
         if format == "table":
-            terminal.show_patterns(result["patterns"], total=result["n"], scores=result.get("scores"))
+            info = DatasetInfo.parse(DatasetInfo.pick(dataset))
+            _show(result["patterns"], result["n"], spec, info, result.get("scores"))
         else:
             sys.stdout.buffer.writelines(client.download(f"{result.url}/patterns", format=format))
 
@@ -56,14 +60,21 @@ def _sample_here(arguments: Arguments, sample_fields: Arguments, collection_fiel
         CollectionSpec.parse(collection_fields).check_draws(spec.n)
         collection = patternwell.collect(sampler.draw(spec.n, seed=spec.seed), **collection_fields)
         if format == "table":
-            terminal.show_patterns(collection.table().to_dicts(), total=len(collection), scores=collection.scores())
+            _show(collection.table().to_dicts(), len(collection), spec, dataset.info, collection.scores())
         else:
             _write_tables([collection.table()], format)
     elif format == "table":
         shown = sampler.draw(min(spec.n, terminal.MAX_LINES), seed=spec.seed)
-        terminal.show_patterns(shown.table().to_dicts(), total=spec.n)
+        _show(shown.table().to_dicts(), spec.n, spec, dataset.info)
     else:
         _write_tables(_draw_in_parts(sampler, spec.n, spec.seed), format)
+
+
+def _show(
+    patterns: list[JsonObject], total: int, spec: SampleSpec, info: DatasetInfo, scores: dict[str, float] | None = None
+) -> None:
+    favoured = spec.purpose(info).classes
+    terminal.show_patterns(patterns, total=total, target=info.target, favoured=favoured, scores=scores)
 
 
 def _draw_in_parts(sampler: "patternwell.Sampler", n: int, seed: int) -> Iterator["pl.DataFrame"]:

@@ -1,11 +1,12 @@
 """Results as tables for people to read."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from patternwell.models.wording import addend_text, meaning_of_sum, model_lines
 from patternwell.specs.base import JsonObject
+from patternwell.specs.datasets import TargetInfo
 
 #: A table shows so many lines, and says how to get the rest.
 MAX_LINES = 100
@@ -19,9 +20,23 @@ Cell = str | float | None
 Line = dict[str, Cell]
 
 
-def show_patterns(patterns: list[JsonObject], *, total: int, scores: Mapping[str, float] | None = None) -> None:
+def show_patterns(
+    patterns: list[JsonObject],
+    *,
+    total: int,
+    target: TargetInfo | None,
+    favoured: Sequence[str],
+    scores: Mapping[str, float] | None = None,
+) -> None:
+    """`favoured` has the classes that the patterns were drawn for."""
     lines = [_pattern_line(pattern) for pattern in patterns[:MAX_LINES]]
-    notes = [f"{name.replace('_', ' ').capitalize()}: {score:.3g}" for name, score in (scores or {}).items()]
+    notes = ["Items' lift: how many times as often the items come together as by chance."]
+    if target and target.classes and len(target.classes) > 1:
+        shown = favoured or ([target.positive_class(None)] if len(target.classes) == 2 else list(target.classes))
+        for line, pattern in zip(lines, patterns, strict=False):
+            line |= _class_cells(pattern["class_support"], target.classes, shown)
+        notes.append(f"Rate: the share of its rows with that {target.name}. Base: of all rows. Ratio: rate / base.")
+    notes += [f"{name.replace('_', ' ').capitalize()}: {score:.3g}" for name, score in (scores or {}).items()]
     _print_table(lines, text_column="pattern", total=total, notes=notes)
 
 
@@ -44,17 +59,28 @@ def show_predictions(predictions: Iterable[JsonObject]) -> None:
 
 
 def _pattern_line(pattern: JsonObject) -> Line:
-    line: Line = {
+    return {
         "pattern": " & ".join(pattern["items"]),
         "rows": pattern["support"],
         "of all": f"{pattern['frequency']:.1%}",
-        "lift": pattern["lift"],
+        "items' lift": pattern["lift"],
     }
-    if class_supports := pattern.get("class_support"):
-        commonest = max(class_supports, key=class_supports.get)
-        rate = class_supports[commonest] / max(pattern["support"], 1)
-        line["mostly"] = f"{commonest[:_MAX_CLASS_NAME]} {rate:4.0%}"
-    return line
+
+
+def _class_cells(class_supports: dict[str, int], class_sizes: dict[str, int], shown: Sequence[str]) -> Line:
+    """The figures of the class, among those to be `shown`, whose rate is furthest above its base."""
+    support = sum(class_supports.values())  # among the rows that have a class
+    if not support:
+        return dict.fromkeys(["class", "rate", "base", "ratio"])
+    n_rows = sum(class_sizes.values())
+    label = max(shown, key=lambda label: class_supports[label] / support - class_sizes[label] / n_rows)
+    rate = class_supports[label] / support
+    base = class_sizes[label] / n_rows
+    return {"class": label[:_MAX_CLASS_NAME], "rate": _percent(rate), "base": _percent(base), "ratio": rate / base}
+
+
+def _percent(share: float) -> str:
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
 def _prediction_line(row: int, prediction: JsonObject) -> Line:

@@ -1,7 +1,7 @@
 """A collection: distinct patterns of one dataset, with their scores."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
@@ -12,6 +12,7 @@ from patternwell.collections.closed import top_k_closed
 from patternwell.collections.features import feature_matrix
 from patternwell.collections.gain import gains_of_covers, supervised_score
 from patternwell.collections.krimp import CodeTable, krimp
+from patternwell.collections.purpose import MIN_LIFT, merits
 from patternwell.collections.rates import with_rates
 from patternwell.collections.refine import refine
 from patternwell.collections.selection import select_by_score, select_diverse
@@ -19,10 +20,11 @@ from patternwell.data.dataset import Dataset
 from patternwell.errors import EmptyCollection, InvalidSpec, TooLarge
 from patternwell.patterns.covers import Covers, covers_of, covers_of_descriptions
 from patternwell.patterns.language import language_of
-from patternwell.patterns.measures import item_names_of, measure
+from patternwell.patterns.measures import item_names_of, lifts_of, measure
 from patternwell.patterns.patterns import Patterns
 from patternwell.specs.collections import MAX_CANDIDATES, CollectionSpec, has_classes, require_classes
 from patternwell.specs.datasets import require_same_encoding
+from patternwell.specs.distributions import Purpose
 from patternwell.specs.keywords import CollectionKeywords
 from patternwell.specs.languages import Description
 from patternwell.specs.signatures import with_options
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 _CRITERIA = {
     "krimp": "compresses the data",
     "information_gain": "says anything about the classes",
-    "diverse": "is in any row",
+    "diverse": "is in any row, or without classes, in as many as chance would give it",
 }
 
 
@@ -44,14 +46,18 @@ def collect(
 ) -> "Collection":
     """Make a collection of a sample, or of a dataset with `top_k_closed` or your own `patterns`.
 
+    A list that is selected or refined keeps to what its sample was drawn for: a class, or surprise.
+
     >>> list(collect(Dataset.from_rows([["tea", "jam"], ["tea", "jam", "oat"]]), top_k_closed=1))
     [('jam', 'tea')]
     """
     dataset = source.dataset if isinstance(source, Patterns) else source
-    spec = CollectionSpec.parse(options).resolved(dataset.info)
+    drawn_for = source.purpose if isinstance(source, Patterns) else Purpose()
+    spec = CollectionSpec.parse(options).resolved(dataset.info, drawn_for)
+    purpose = spec.kept_purpose(drawn_for)
     candidates = _candidates(source, patterns, spec)
     if spec.refine_for:
-        candidates = refine(candidates, spec.refine_for)
+        candidates = refine(candidates, spec.refine_for, purpose)
 
     is_exact_sample = isinstance(source, Patterns) and not candidates.is_derived
     is_distinct = spec.top_k_closed is not None and not spec.refine
@@ -60,9 +66,40 @@ def collect(
         candidates, draws = candidates.distinct()
     if len(candidates) > MAX_CANDIDATES:
         raise TooLarge(f"There are {len(candidates):,} distinct patterns, and the limit is {MAX_CANDIDATES:,}.")
+    if _uses_labels(spec, purpose, dataset):
+        candidates = replace(candidates, chosen_by_labels=True)
+    if purpose != Purpose():
+        candidates = _serving(candidates, purpose)
     if spec.select != "all":
-        return _select(Collection(candidates), spec)
+        return _select(Collection(candidates), spec, purpose)
     return Collection(candidates, draws if is_exact_sample else None)
+
+
+def _uses_labels(spec: CollectionSpec, purpose: Purpose, dataset: Dataset) -> bool:
+    """Whether refining or selecting looks at the rows' classes."""
+    if purpose.classes or spec.refine_for in ("information_gain", "both") or spec.select == "information_gain":
+        return True
+    return spec.select == "diverse" and has_classes(dataset.info) and not purpose.is_surprise
+
+
+def _serving(candidates: Patterns, purpose: Purpose) -> Patterns:
+    """The candidates that are what their sample was drawn for."""
+    serving = candidates.take(merits(candidates, purpose) > 0)
+    if not len(serving):
+        wanted = []
+        if purpose.classes:
+            wanted.append(f"has a higher rate of {' or '.join(map(repr, purpose.classes[:20]))} than all rows have")
+        if purpose.is_surprise:
+            wanted.append(f"is surprising, with a lift of {MIN_LIFT} or more to which every item clearly adds")
+        raise _nothing_to_keep(len(candidates), " and ".join(wanted))
+    return replace(serving, purpose=purpose)
+
+
+def _nothing_to_keep(n_candidates: int, criterion: str) -> EmptyCollection:
+    return EmptyCollection(
+        f"None of the {n_candidates:,} pattern(s) {criterion}. Try a larger sample, another distribution, or refine.",
+        param="select",
+    )
 
 
 def _candidates(source: Patterns | Dataset, own: Iterable[Iterable[str]] | None, spec: CollectionSpec) -> Patterns:
@@ -85,22 +122,19 @@ def _candidates(source: Patterns | Dataset, own: Iterable[Iterable[str]] | None,
     return candidates
 
 
-def _select(candidates: "Collection", spec: CollectionSpec) -> "Collection":
+def _select(candidates: "Collection", spec: CollectionSpec, purpose: Purpose) -> "Collection":
     if spec.select == "krimp":
         selected = _select_by_krimp(candidates)
     else:
         assert spec.size is not None
         if spec.select == "information_gain":
-            chosen = select_by_score(candidates.covers, candidates.gains, spec.size)
+            gains = merits(candidates.patterns, purpose) if purpose.classes else candidates.gains
+            chosen = select_by_score(candidates.covers, gains, spec.size)
         else:
-            chosen = select_diverse(candidates.covers, _qualities(candidates), spec.size)
+            chosen = select_diverse(candidates.covers, _qualities(candidates, purpose), spec.size)
         selected = Collection(candidates.patterns.take(chosen))
     if not len(selected):
-        raise EmptyCollection(
-            f"None of the {len(candidates):,} pattern(s) {_CRITERIA[spec.select]}. Try a larger sample, "
-            "another distribution, or refine.",
-            param="select",
-        )
+        raise _nothing_to_keep(len(candidates), _CRITERIA[spec.select])
     return selected
 
 
@@ -113,11 +147,24 @@ def _select_by_krimp(candidates: "Collection") -> "Collection":
     return Collection(chosen, selected_by=table._replace(patterns=np.argsort(most_used_first)))
 
 
-def _qualities(candidates: "Collection") -> np.ndarray:
-    """Each pattern's information gain, or without classes its area: support × length."""
-    if has_classes(candidates.dataset.info):
+def _qualities(candidates: "Collection", purpose: Purpose) -> np.ndarray:
+    """Each pattern's merit for the purpose, else its information gain, else its area beyond what chance gives."""
+    patterns = candidates.patterns
+    if purpose != Purpose():
+        return merits(patterns, purpose)
+    if has_classes(patterns.dataset.info):
         return candidates.gains
-    return (candidates.covers.supports * candidates.patterns.lengths()).astype(float)
+    supports = candidates.covers.supports
+    lengths = patterns.lengths()
+    lifts = lifts_of(patterns.dataset, patterns.indptr, patterns.items, supports)
+    by_chance = np.divide(supports, lifts, out=np.zeros(len(lifts)), where=(lifts > 0) & (lengths > 1))
+    return (supports - by_chance) * lengths
+
+
+def _are_same_rows(one: Dataset, other: Dataset) -> bool:
+    return one.items == other.items and all(
+        np.array_equal(getattr(one, array), getattr(other, array)) for array in ("indptr", "indices", "classes")
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +194,11 @@ class Collection:
     def exact_sample(self) -> bool:
         """Whether the patterns came in proportion to their weight. Selecting or refining ends that guarantee."""
         return self.draws is not None
+
+    @property
+    def favoured_classes(self) -> list[str]:
+        """The classes that its sample was drawn for, if any."""
+        return list(self.patterns.purpose.classes)
 
     @cached_property
     def covers(self) -> Covers:
@@ -184,8 +236,13 @@ class Collection:
         return scores
 
     def table(self, held_out: Dataset | None = None) -> pl.DataFrame:
-        """The patterns with their measures. Those on `held_out` rows come in a column of that name."""
-        table = with_rates(self.patterns.table(), self.dataset)
+        """The patterns with their measures. Those on `held_out` rows come in a column of that name.
+
+        `lift` is that of the items with each other. On labelled data, `class_rates` has each class's `rate` in the
+        pattern's rows, its `base` rate in all rows, and their `ratio`. The interval from `low` to `high` is given only
+        on rows whose classes had no say in the choice of the patterns.
+        """
+        table = with_rates(self.patterns.table(), self.dataset, with_intervals=not self.patterns.chosen_by_labels)
         if self.draws is not None:
             table = table.with_columns(draws=self.draws)
         if self.selected_by:
@@ -194,7 +251,9 @@ class Collection:
         if held_out is not None:
             self._require_same_meaning(held_out)
             measures = measure(held_out, self).drop("items", "conditions", "unseen", strict=False)
-            table = table.with_columns(with_rates(measures, held_out).to_struct("held_out"))
+            is_flattered = self.patterns.chosen_by_labels and _are_same_rows(self.dataset, held_out)
+            measures = with_rates(measures, held_out, with_intervals=not is_flattered)
+            table = table.with_columns(measures.to_struct("held_out"))
         return table
 
     def code_table(self) -> pl.DataFrame:

@@ -46,6 +46,21 @@ def information_gain(class_supports: np.ndarray, class_sizes: np.ndarray) -> flo
 
 
 @inlined
+def one_sided_gain(hits: int, support: int, n_marked: int, n_rows: int) -> float:
+    """The gain for telling `n_marked` rows from the rest, by a pattern that holds `hits` of them among its `support`.
+
+    It is 0 unless those rows are more common with the pattern than without it.
+    """
+    if hits * n_rows <= support * n_marked:
+        return 0.0
+    cells = _x_log_x(hits) + _x_log_x(support - hits) + _x_log_x(n_marked - hits)
+    cells += _x_log_x(n_rows - support - n_marked + hits)
+    margins = _x_log_x(support) + _x_log_x(n_rows - support) + _x_log_x(n_marked) + _x_log_x(n_rows - n_marked)
+    gain = (cells - margins + _x_log_x(n_rows)) / n_rows
+    return gain if gain > _ROUNDING_ERROR else 0.0
+
+
+@inlined
 def _x_log_x(count: int) -> float:
     return count * math.log2(count) if count else 0.0
 

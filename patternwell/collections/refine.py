@@ -1,8 +1,9 @@
 """Local search from each itemset: add, drop or swap one item, as long as that helps.
 
 Climbing alone would lead most patterns to the same few peaks. So they climb one after another, and each is valued by
-what it adds to those before it: its information gain × its distance to the nearest, or the bits that it would save on
-the items that they leave uncovered. Only items in one row of 64 or more are added, as only they have bitsets.
+what it adds to those before it: its information gain or its surprise × its distance to the nearest, or the bits that it
+would save on the items that they leave uncovered. A pattern that fails its sample's purpose has no value. Only items in
+one row of 64 or more are added, as only they have bitsets.
 
 The bitsets here are laid out as in the dataset's index, class by class, so that one pass counts every class.
 """
@@ -12,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.collections.gain import gains_of_supports, information_gain
+from patternwell.collections.gain import gains_of_supports, information_gain, one_sided_gain
+from patternwell.collections.purpose import Judge, favoured_gain, merit, merits, new_judge, surprise
 from patternwell.data.dataset import Dataset
 from patternwell.data.index import Index, class_supports, index_of, write_rows
 from patternwell.jit import borrowing, inlined, kernel
@@ -29,11 +31,14 @@ from patternwell.patterns.patterns import Patterns
 from patternwell.records import Record, new_record, record_type
 from patternwell.sampling.weight import min_rows
 from patternwell.specs.collections import RefinementAim
+from patternwell.specs.distributions import Purpose
 
 _MAX_STEPS = 100
 #: Values that differ by a smaller fraction than this count as equal.
 _TOLERANCE = 1e-9
 _NO_ITEM = -1
+#: What a climb improves.
+_GAIN, _COMPRESSION, _SURPRISE = range(3)
 
 _PROGRESS = record_type(
     n_finished=np.int64,  # the patterns that have ended their climb
@@ -54,25 +59,28 @@ class _Limits(NamedTuple):
 class _Objective(NamedTuple):
     """What a pattern's value depends on."""
 
-    is_compression: bool  # else it is information gain
+    aim: int  # _GAIN, _COMPRESSION or _SURPRISE
+    judge: Judge
     row_index: Index  # for compression, a copy whose bitsets hold only what the finished patterns leave uncovered
-    class_sizes: np.ndarray
     item_costs: np.ndarray  # the length in bits of each item's own code
     finished: Covers  # of the patterns that have ended their climb
     progress: Record
+    scratch_pattern: np.ndarray
     scratch_rows: np.ndarray
     scratch_class_supports: np.ndarray
 
 
-def refine(patterns: Patterns, aim: RefinementAim) -> Patterns:
-    """One pattern for each, in the same order and within the same constraints."""
+def refine(patterns: Patterns, aim: RefinementAim, purpose: Purpose) -> Patterns:
+    """One pattern for each, in the same order and within the same constraints.
+
+    A pattern that finds no way to serve the purpose stays as it is.
+    """
     dataset = patterns.dataset
     limits = _limits_of(patterns)
     codes = patterns.codes()
-    for_gain, for_compression = _climbing_orders(patterns, aim)
-    for order, is_compression in ((for_gain, False), (for_compression, True)):
+    for own_aim, order in _climbing_orders(patterns, aim, purpose).items():
         if len(order):
-            objective = _new_objective(dataset, len(order), is_compression=is_compression)
+            objective = _new_objective(dataset, len(order), own_aim, purpose)
             for position in order.tolist():
                 codes[position] = _climb(objective, limits, codes[position])
     return patterns.replaced_by(codes)
@@ -95,32 +103,35 @@ def _limits_of(patterns: Patterns) -> _Limits:
     )
 
 
-def _climbing_orders(patterns: Patterns, aim: RefinementAim) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the patterns that climb for information gain, best first, and of the rest, largest first.
+def _climbing_orders(patterns: Patterns, aim: RefinementAim, purpose: Purpose) -> dict[int, np.ndarray]:
+    """By what they climb for, the positions of the patterns: the best first, and for compression the largest.
 
     For `both`, the more informative half climbs for information gain.
     """
+    if aim == "surprise":
+        return {_SURPRISE: np.argsort(-merits(patterns, purpose), kind="stable")}
     dataset = patterns.dataset
     by_class = class_supports(index_of(dataset), patterns.indptr, patterns.items)
-    gains = gains_of_supports(by_class, dataset.class_sizes)
+    gains = merits(patterns, purpose) if purpose.classes else gains_of_supports(by_class, dataset.class_sizes)
     n_for_gain = {"information_gain": len(patterns), "both": math.ceil(len(patterns) / 2), "compression": 0}[aim]
     for_gain = np.argsort(-gains, kind="stable")[:n_for_gain]
     areas = by_class.sum(axis=1) * np.diff(patterns.indptr)
     largest_first = np.argsort(-areas, kind="stable")
-    return for_gain, largest_first[~np.isin(largest_first, for_gain)]
+    return {_GAIN: for_gain, _COMPRESSION: largest_first[~np.isin(largest_first, for_gain)]}
 
 
-def _new_objective(dataset: Dataset, n_patterns: int, *, is_compression: bool) -> _Objective:
+def _new_objective(dataset: Dataset, n_patterns: int, aim: int, purpose: Purpose) -> _Objective:
     index = index_of(dataset)
     n_words = index.bitsets.shape[1]
     require_room(n_patterns, n_words)
     return _Objective(
-        is_compression=is_compression,
-        row_index=index._replace(bitsets=index.bitsets.copy()) if is_compression else index,
-        class_sizes=dataset.class_sizes,
+        aim=aim,
+        judge=new_judge(dataset, purpose),
+        row_index=index._replace(bitsets=index.bitsets.copy()) if aim == _COMPRESSION else index,
         item_costs=np.log2(len(dataset.indices) / dataset.supports),
         finished=Covers(np.empty((n_patterns, n_words), np.uint64), np.zeros(n_patterns, np.int64)),
         progress=new_record(_PROGRESS),
+        scratch_pattern=np.empty(len(dataset.items), np.int32),
         scratch_rows=np.empty(n_words, np.uint64),
         scratch_class_supports=np.empty(len(index.class_words) - 1, np.int64),
     )
@@ -131,8 +142,7 @@ def _climb(objective: _Objective, limits: _Limits, start: np.ndarray) -> np.ndar
     """The pattern that `start` leads to, which then joins the finished ones."""
     rows = objective.finished.bits[objective.progress.n_finished]  # free for any use until the climb ends
     pattern = start.copy()
-    write_rows(objective.row_index, pattern, rows)
-    value = _value(objective, rows, rows, objective.item_costs[pattern].sum(), 1, 0.0)
+    value = _own_value(objective, pattern, rows, 0.0)
     for _ in range(_MAX_STEPS):
         neighbour, neighbour_value = _best_addition_or_drop(objective, limits, pattern, value, rows)
         if neighbour_value == value and len(neighbour) == len(pattern):
@@ -162,8 +172,7 @@ def _best_addition_or_drop(
         if limits.is_required[dropped]:
             continue
         shorter = np.delete(pattern, position)
-        write_rows(objective.row_index, shorter, rows)
-        shorter_value = _value(objective, rows, rows, objective.item_costs[shorter].sum(), 1, value * (1 - _TOLERANCE))
+        shorter_value = _own_value(objective, shorter, rows, value * (1 - _TOLERANCE))
         if shorter_value >= value:  # of equally good patterns, the shorter reads better
             best = shorter
             value = shorter_value
@@ -195,11 +204,16 @@ def _best_item_to_add(
     best = _NO_ITEM
     if len(pattern) >= limits.max_length:
         return best, value_to_beat
+    longer = objective.scratch_pattern[: len(pattern) + 1]
+    for position, item in enumerate(pattern):
+        longer[position] = item
     for item in limits.addable:
         if _holds(pattern, item):
             continue
         item_rows = objective.row_index.bitsets[objective.row_index.bitset_of[item]]
-        value = _value(objective, rows, item_rows, cost + objective.item_costs[item], limits.min_support, value_to_beat)
+        longer[-1] = item
+        longer_cost = cost + objective.item_costs[item]
+        value = _value(objective, longer, rows, item_rows, longer_cost, limits.min_support, value_to_beat)
         if value > value_to_beat * (1 + _TOLERANCE):
             best = item
             value_to_beat = value
@@ -214,17 +228,39 @@ def _holds(pattern: np.ndarray, item: int) -> bool:
     return False
 
 
+@kernel
+def _own_value(objective: _Objective, pattern: np.ndarray, rows: np.ndarray, value_to_beat: float) -> float:
+    """`_value` for a pattern whose rows are not known yet. They are written to `rows`."""
+    write_rows(objective.row_index, pattern, rows)
+    return _value(objective, pattern, rows, rows, objective.item_costs[pattern].sum(), 1, value_to_beat)
+
+
 @borrowing
 def _value(
-    objective: _Objective, one: np.ndarray, other: np.ndarray, cost: float, min_support: int, value_to_beat: float
+    objective: _Objective,
+    pattern: np.ndarray,
+    one: np.ndarray,
+    other: np.ndarray,
+    cost: float,
+    min_support: int,
+    value_to_beat: float,
 ) -> float:
-    """The value of the pattern whose rows are those in both bitsets, and whose items' codes take `cost` bits.
+    """The value of a pattern whose rows are those in both bitsets, and whose items' codes take `cost` bits.
 
     It is at least 0, and exact only if it is above `value_to_beat`.
     """
-    if objective.is_compression:
-        return _bits_saved(objective, count_shared(one, other), cost, min_support)
-    return _discounted_gain(objective, one, other, min_support, value_to_beat)
+    if objective.aim == _COMPRESSION:
+        value = _bits_saved(objective, count_shared(one, other), cost, min_support)
+    elif objective.aim == _GAIN:
+        value = _gain(objective, one, other, min_support)
+    else:
+        value = _surprise(objective.judge, pattern, count_shared(one, other), min_support, value_to_beat)
+    if value > value_to_beat and objective.aim != _COMPRESSION:
+        value *= _distance_to_finished(objective, one, other, value_to_beat / value)
+    if value <= value_to_beat:
+        return 0.0
+    has_purpose = objective.judge.wants_classes or objective.judge.wants_surprise
+    return 0.0 if has_purpose and merit(objective.judge, pattern) == 0 else value
 
 
 @inlined
@@ -237,9 +273,7 @@ def _bits_saved(objective: _Objective, usage: int, cost: float, min_support: int
 
 
 @inlined
-def _discounted_gain(
-    objective: _Objective, one: np.ndarray, other: np.ndarray, min_support: int, value_to_beat: float
-) -> float:
+def _gain(objective: _Objective, one: np.ndarray, other: np.ndarray, min_support: int) -> float:
     class_words = objective.row_index.class_words
     by_class = objective.scratch_class_supports
     support = 0
@@ -249,16 +283,31 @@ def _discounted_gain(
         support += by_class[label]
     if support < min_support:
         return 0.0
-    gain = information_gain(by_class, objective.class_sizes)
-    if gain <= value_to_beat:
+    if objective.judge.wants_classes:
+        return favoured_gain(objective.judge, by_class)
+    return information_gain(by_class, objective.judge.class_sizes)
+
+
+@inlined
+def _surprise(judge: Judge, pattern: np.ndarray, support: int, min_support: int, value_to_beat: float) -> float:
+    if support < min_support:
         return 0.0
+    # The rest would tell most of an item if it were in no other rows than the pattern's.
+    for item in pattern:
+        if one_sided_gain(support, support, judge.item_supports[item], len(judge.row_index.places)) <= value_to_beat:
+            return 0.0
+    return surprise(judge, pattern, support)
+
+
+@inlined
+def _distance_to_finished(objective: _Objective, one: np.ndarray, other: np.ndarray, close_enough: float) -> float:
     progress = objective.progress
     rows = objective.scratch_rows
     intersect(one, other, rows)
     distance, progress.last_nearest = distance_to_nearest(
-        objective.finished, progress.n_finished, rows, support, value_to_beat / gain, progress.last_nearest
+        objective.finished, progress.n_finished, rows, count_rows(rows), close_enough, progress.last_nearest
     )
-    return gain * distance
+    return distance
 
 
 @borrowing
@@ -270,7 +319,7 @@ def _finish(objective: _Objective, pattern: np.ndarray) -> None:
     write_rows(index, pattern, rows)
     objective.finished.supports[position] = count_rows(rows)
     objective.progress.n_finished += 1
-    if objective.is_compression:
+    if objective.aim == _COMPRESSION:
         for item in pattern:
             if index.bitset_of[item] >= 0:
                 remove_rows(index.bitsets[index.bitset_of[item]], rows)

@@ -60,6 +60,7 @@ def select_diverse(covers: Covers, qualities: np.ndarray, size: int) -> np.ndarr
 
     That is its quality × its distance to the nearest chosen pattern × the mean weight of its rows. A worth can only
     fall as patterns are chosen, so an old one is an upper bound, and only the top of the queue is brought up to date.
+    A candidate of negative quality is never chosen.
     """
     row_weights = np.ones(64 * covers.bits.shape[1])
     row_buffer = np.empty(len(row_weights), np.int32)
@@ -67,7 +68,7 @@ def select_diverse(covers: Covers, qualities: np.ndarray, size: int) -> np.ndarr
     chosen = np.empty(size, np.int64)
     n_chosen = 0
     # An entry has the negated worth, the candidate, and how many patterns were chosen when the worth was computed.
-    queue = [(-quality, candidate, 0) for candidate, quality in enumerate(qualities)]
+    queue = [(-quality, candidate, 0) for candidate, quality in enumerate(qualities) if quality >= 0]
     heapq.heapify(queue)
     while queue and n_chosen < size:
         _, candidate, n_chosen_then = heapq.heappop(queue)

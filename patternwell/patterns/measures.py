@@ -1,4 +1,4 @@
-"""Support, frequency and lift of itemsets.
+"""Support, frequency and lift of itemsets. The lift is that of the items with each other, and ignores any class.
 
 Itemsets come as two arrays: the k-th has the item numbers `items[indptr[k]:indptr[k + 1]]`.
 """
@@ -97,6 +97,12 @@ def table_of_measures(
     if dataset.columns:
         columns.append(_list_for_each(indptr, items, item_table["conditions"]))
     return pl.DataFrame(columns)
+
+
+def lifts_of(dataset: Dataset, indptr: np.ndarray, items: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """The lift of each itemset: 0 for one that no row holds, and infinite past the range of a float."""
+    lifts, log_lifts = _lifts(indptr, items, supports, dataset.supports, dataset.n_rows)
+    return np.where(np.isnan(lifts), np.where(log_lifts > 0, np.inf, 0.0), lifts)
 
 
 def with_conditions(table: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.runs import selection, taken_runs
 from patternwell.patterns.language import language_of
 from patternwell.patterns.measures import joined, table_of_measures
-from patternwell.specs.distributions import Constraints
+from patternwell.specs.distributions import Constraints, Purpose
 from patternwell.specs.languages import Description
 
 #: A pattern in its language's numbering. An itemset's code is its item numbers, ascending.
@@ -37,6 +37,10 @@ class Patterns:
     """Gives their log probabilities from their supports by class, if the normaliser was asked for."""
     constraints: Constraints = field(default_factory=Constraints)
     """What they were drawn under. Whatever is made of them keeps to these."""
+    purpose: Purpose = field(default_factory=Purpose)
+    """What they were drawn for. Selecting and refining keep to it."""
+    chosen_by_labels: bool = False
+    """Whether the rows' classes had a say in which patterns these are. Their class rates then flatter them."""
     is_derived: bool = False
     """Whether they were picked from other patterns or made of them, and so are no longer independent draws."""
 
@@ -55,7 +59,7 @@ class Patterns:
         return f"<{len(self)} patterns from position {self.offset}, seed {self.seed}>"
 
     def table(self) -> pl.DataFrame:
-        """The patterns with their item names, support, frequency and lift."""
+        """The patterns with their item names, support and frequency, and the lift of their items."""
         log_probabilities = partial(self.weigh, self) if self.weigh else None
         table = table_of_measures(self.dataset, self.indptr, self.items, log_probabilities=log_probabilities)
         return table.insert_column(0, pl.Series("index", np.arange(self.offset, self.offset + len(self))))
@@ -98,5 +102,13 @@ class Patterns:
         return pairwise(self.indptr.tolist())
 
     def _derived(self, indptr: np.ndarray, items: np.ndarray) -> "Patterns":
-        """The one way to make patterns from patterns. They keep their constraints, but not their place in a stream."""
-        return Patterns(self.dataset, indptr, items, constraints=self.constraints, is_derived=True)
+        """The one way to make patterns from patterns. They keep their origin, but not their place in a stream."""
+        return Patterns(
+            self.dataset,
+            indptr,
+            items,
+            constraints=self.constraints,
+            purpose=self.purpose,
+            chosen_by_labels=self.chosen_by_labels,
+            is_derived=True,
+        )

@@ -51,6 +51,8 @@ class Sampler:
         self.dataset = dataset
         self.spec = spec.resolved(dataset.info)
         self._constraints = self.spec.common_constraints()
+        self._purpose = self.spec.purpose(dataset.info)
+        self._uses_labels = self.spec.uses_labels()
         make_method = METHODS[dataset.kind, self.spec.method]
         self._stores: list[PlanStore] = []
         #: One for each component of a mixture, and otherwise just one.
@@ -86,6 +88,8 @@ class Sampler:
             steps=drawn.steps,
             weigh=partial(log_probabilities, self.components, self._normalisers) if self.spec.normaliser else None,
             constraints=self._constraints,
+            purpose=self._purpose,
+            chosen_by_labels=self._uses_labels,
         )
 
     def normaliser(self) -> NormaliserSummary:

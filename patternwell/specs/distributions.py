@@ -1,5 +1,6 @@
 """Distributions over itemsets: Eq. 5 of the paper, its named instances, and constraints."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -111,11 +112,36 @@ class Product(Spec):
     prior: Prior = Prior()
     """Uniform unless given."""
 
+    def favoured_classes(self, classes: Iterable[str]) -> set[str]:
+        """The classes whose rows raise a pattern's weight most. There are none if all count alike.
+
+        >>> Product.parse({"factors": [{}, {"class": "b", "negate": True}]}).favoured_classes("abc") == {"a", "c"}
+        True
+        """
+        powers = {
+            label: sum(-one.power if one.negate else one.power for one in self.factors if one.counts(label))
+            for label in classes
+        }
+        highest = max(powers.values(), default=0)
+        favoured = {label for label, power in powers.items() if power == highest}
+        return favoured if len(favoured) < len(powers) else set()
+
     @model_validator(mode="after")
     def _powers_in_range(self) -> Self:
         if not 1 <= sum(factor.power for factor in self.factors if not factor.negate) <= MAX_POWER:
             raise ValueError(f"the powers of the factors that are not negated must sum to 1 to {MAX_POWER}")
         return self
+
+
+class Purpose(NamedTuple):
+    """What a sample was drawn for. A list that is made of it keeps to that."""
+
+    classes: tuple[str, ...] = ()
+    """The classes whose rows it favours. A sample that shuns one class favours all the others."""
+    is_partly_for_classes: bool = False
+    """Whether only some components of a mixture favour them."""
+    is_surprise: bool = False
+    """Whether it favours items that come together more often than by chance."""
 
 
 #: By whether the prior is a sum, and by its rarity.

@@ -164,9 +164,9 @@ class CollectionKeywords(TypedDict, total=False):
     """The most patterns that `information_gain` and `diverse` keep, 20 by default. Default: `None`."""
     refine: bool
     """First improve each candidate by local search, within its sample's constraints. Default: `False`."""
-    refine_for: Literal["information_gain", "compression", "both"] | None
-    """What `refine` improves. By default, what `select` looks for; with `all` on labelled data, `both`. Default:
-    `None`."""
+    refine_for: Literal["information_gain", "compression", "both", "surprise"] | None
+    """What `refine` improves. By default, what `select` and the sample seek; with `all` on labelled data, `both`.
+    Default: `None`."""
 
 
 class OutlierKeywords(TypedDict, total=False):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 from patternwell.errors import InvalidSpec
 from patternwell.specs.base import MAX_SAFE_INTEGER, Label, Seed, Spec
 from patternwell.specs.datasets import DatasetInfo, TargetInfo
-from patternwell.specs.distributions import NAMED, Constraints, Factor, Prior, Product
+from patternwell.specs.distributions import NAMED, Constraints, Factor, Prior, Product, Purpose
 from patternwell.specs.languages import require_capability
 
 #: Part of every sample's and stream's id. Whatever changes a seeded draw needs a new version.
@@ -163,6 +163,23 @@ class DistributionSpec(Spec):
             include=sorted(set.intersection(*(set(one.include) for one in each))),
             exclude=sorted(set.intersection(*(set(one.exclude) for one in each))),
         )
+
+    def purpose(self, info: DatasetInfo) -> Purpose:
+        """What a resolved spec asks for. If no factor favours a class, `positive_class` still names one."""
+        classes = list(info.target.classes or ()) if info.target else []
+        products = [part.product for part in self.parts()]
+        each = [product.favoured_classes(classes) for product in products]
+        favoured = {label for one in each for label in one} or {self.positive_class or ""}
+        is_one_sided = not favoured.issuperset(classes)
+        return Purpose(
+            classes=tuple(label for label in classes if label in favoured and is_one_sided),
+            is_partly_for_classes=any(each) and not all(each),
+            is_surprise=all(product.prior.damping for product in products),
+        )
+
+    def uses_labels(self) -> bool:
+        """Whether the rows' classes bear on what a resolved spec draws."""
+        return any(factor.label is not None for part in self.parts() for factor in part.product.factors)
 
     def parts(self) -> list[Part]:
         """The components of a resolved spec. Only a mixture has several."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from patternwell.specs.base import Spec
-from patternwell.specs.collections import COLLECTION_VERSION, CollectionSpec, OutlierSpec
+from patternwell.specs.collections import COLLECTION_VERSION, OUTLIER_VERSION, CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import READER_VERSION, ReadSpec
 from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec, StreamSpec
@@ -138,7 +138,7 @@ OUTLIERS = register(
         name="outliers",
         noun="set of outlier scores",
         spec=OutlierJob,
-        id_prefix=("outliers", SAMPLER_VERSION, COLLECTION_VERSION),
+        id_prefix=("outliers", SAMPLER_VERSION, OUTLIER_VERSION),
         always_hashed=ids.OUTLIER_FIELDS,
         is_long=lambda spec, size: spec.n * size.n_rows > 10**10,
         depends_on={"dataset": DATASETS.name},

@@ -29,6 +29,23 @@ def gain(rows, labels, pattern):
     return entropy(labels) - sum(len(side) / len(labels) * entropy(side) for side in sides)
 
 
+def by_chance(rows, pattern):
+    """The support that independent items would give."""
+    return len(rows) * math.prod(len(holders(rows, [item])) / len(rows) for item in pattern)
+
+
+def marking(rows, marks, pattern):
+    """The gain for the rows whose mark is true, if they are more common with the pattern."""
+    inside = holders(rows, pattern)
+    return gain(rows, marks, pattern) if sum(marks[at] for at in inside) * len(rows) > sum(marks) * len(inside) else 0
+
+
+def surprise(rows, pattern):
+    least = min(marking(rows, [item in row for row in rows], set(pattern) - {item}) for item in pattern)
+    g_statistic = 2 * math.log(2) * len(rows) * least
+    return least if g_statistic >= 4 and len(holders(rows, pattern)) >= 1.5 * by_chance(rows, pattern) - 1e-9 else 0
+
+
 def jaccard(rows, one, other):
     one, other = holders(rows, one), holders(rows, other)
     return 1 - len(one & other) / len(one | other)

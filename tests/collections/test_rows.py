@@ -34,7 +34,7 @@ def test_rates_and_features_on_other_rows_are_those_of_the_definition():
         for label, rate in theirs["class_rates"].items():
             test = binomtest(inside.count(label), len(inside)) if inside else None
             expected = (test.statistic, *test.proportion_ci(method="wilson")) if test else (None, 0, 1)
-            assert tuple(rate.values()) == pytest.approx(expected)
+            assert (rate["rate"], rate["low"], rate["high"]) == pytest.approx(expected)
     known = [pattern for pattern in found if "i5" not in pattern]
     assert found.scores(other) == pytest.approx(collect(other, known).scores())
 

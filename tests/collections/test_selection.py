@@ -39,7 +39,8 @@ def test_each_diverse_choice_is_the_best_by_quality_distance_and_fresh_rows(data
 
     def worth(pattern, earlier):
         rows = oracle.holders(ROWS, pattern)
-        quality = oracle.gain(ROWS, LABELS, pattern) if dataset.target else len(rows) * len(pattern)
+        excess_area = (len(rows) - oracle.by_chance(ROWS, pattern)) * len(pattern)
+        quality = oracle.gain(ROWS, LABELS, pattern) if dataset.target else excess_area
         fresh = sum(0.25 ** sum(set(one) <= set(ROWS[row]) for one in earlier) for row in rows) / len(rows)
         return quality * fresh * min((oracle.jaccard(ROWS, pattern, one) for one in earlier), default=1)
 

@@ -1,11 +1,13 @@
 import csv
 import io
+import json
 
 import polars as pl
 import pytest
 from scipy.sparse import load_npz
 
 import patternwell
+from tests.collections.test_purpose import shop
 from tests.collections.test_rows import people
 from tests.service.conftest import FILE
 from tests.service.server import problem
@@ -25,11 +27,35 @@ def test_a_collection_is_the_librarys(server, dataset, options):
         expected.table()[3:]
     )
     rows = csv.DictReader(io.StringIO(server.http.get(f"{url}/patterns?format=csv").text))
-    assert [float(row["class_rates:quit:low"]) for row in rows] == [
-        one["class_rates"]["quit"]["low"] for one in found["patterns"]
+    assert [float(row["class_rates:quit:ratio"]) for row in rows] == [
+        one["class_rates"]["quit"]["ratio"] for one in found["patterns"]
     ]
     assert server.http.get(f"{url}/code-table?limit=999").json()["codes"] == expected.code_table().to_dicts()
     assert not (load_npz(io.BytesIO(server.http.get(f"{url}/features?format=npz").content)) != expected.features()).nnz
+
+
+@pytest.mark.parametrize(
+    ("spec", "favoured"),
+    [
+        ({"distribution": "discriminative", "positive_class": "stay"}, ["stay"]),
+        ({"distribution": {"factors": [{}, {"class": "stay", "negate": True}]}}, ["quit"]),
+    ],
+)
+def test_a_stored_sample_keeps_its_purpose(server, dataset, spec, favoured):
+    options = {"select": "diverse", "refine": True}
+    expected = patternwell.collect(patternwell.sample(patternwell.read(FILE), seed=1, **spec), **options)
+    sample = server.create("samples", dataset=dataset, seed=1, **spec)
+    found = server.create("collections", sample=sample["id"], **options)
+    assert found["patterns"] == expected.table().to_dicts()
+    assert (found["favoured_classes"], found["spec"]["refine_for"]) == (favoured, "information_gain")
+
+
+def test_a_stored_surprising_sample_is_refined_for_surprise(server):
+    file = json.dumps(shop()).encode()
+    sample = server.create("samples", dataset=server.upload(file), distribution="surprising", seed=1)
+    found = server.create("collections", sample=sample["id"], select="diverse", refine=True)
+    assert (found["spec"]["refine_for"], found["patterns"][0]["items"]) == ("surprise", ["fudge", "jam"])
+    assert server.post("collections", **found["spec"]).status_code == 200
 
 
 def test_a_held_out_table_gets_the_first_ones_bins(server):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import patternwell
-from tests.service.conftest import FILE, ROWS
+from tests.service.conftest import FILE, ROWS, TARGETS
 from tests.service.s3 import free_ports
 from tests.service.server import COMMAND
 
@@ -50,6 +50,19 @@ def test_a_short_list_is_the_same_here_and_on_a_server_and_from_standard_input(s
     here, there = run("sample", file, *options), run("sample", "-", *options, "--url", server.url, input=FILE.decode())
     assert (here.stdout, here.stderr) == (there.stdout, "")
     assert len(here.stdout.splitlines()) == 3
+
+
+def test_a_table_shows_the_class_that_was_asked_for_beside_its_base(server, file):
+    command = ["sample", file, "--seed", "1", "--distribution", "discriminative", "--positive-class", "stay"]
+    command += ["--select", "diverse", "--size", "3", "--refine", "--output", "table"]
+    shown = run(*command).stdout
+    assert shown == run(*command, "--url", server.url).stdout
+    assert re.match(r"pattern +rows +of all +items' lift +class +rate +base +ratio", shown)
+    lines = re.findall(r" stay +([\d.]+)% +([\d.]+)% +([\d.]+)", shown)
+    assert len(lines) == 3
+    for rate, base, ratio in [map(float, line) for line in lines]:
+        assert base == pytest.approx(100 * TARGETS.count("stay") / len(ROWS), abs=0.05)
+        assert 1 < ratio == pytest.approx(rate / base, abs=0.01)
 
 
 def test_a_fit_is_exported_and_predicts_here_and_on_a_server(server, file, tmp_path):

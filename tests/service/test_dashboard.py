@@ -115,14 +115,14 @@ def test_from_a_table_to_patterns_their_rows_and_a_short_list(server, page):
     page.get_by_label("Discriminative").check()
     assert_sound(page)
     press(page, "Draw a sample")
-    press(page, "Lift")
+    press(page, "Items' lift")
     lifts = [float(cell) for cell in page.locator("[aria-label=Patterns] td:nth-child(3)").all_inner_texts()]
     assert lifts == sorted(lifts, reverse=True) != sorted(lifts)
     press(page, re.compile("^<b>x"))
     support = page.locator("tr:has([aria-current=true]) td:nth-child(2)").inner_text()
     page.reload()
     expect(page.get_by_role("heading", name=re.compile(f"^{support} rows? with"))).to_be_visible()
-    expect(page.locator("th[aria-sort=descending]")).to_have_text("Lift")
+    expect(page.locator("th[aria-sort=descending]")).to_have_text("Items' lift")
     assert len(json.loads(downloaded(page, "Download rows"))["rows"]) == int(support)
     page.locator(".scatterlayer .point").first.wait_for()
     at = page.evaluate("document.querySelector('.chart').data[0].text.findIndex(text => text.includes('b&gt;'))")
@@ -132,6 +132,10 @@ def test_from_a_table_to_patterns_their_rows_and_a_short_list(server, page):
     press(page, "Make a short diverse list")
     expect(page.get_by_text("no longer an exact sample")).to_be_visible()
     assert run_copied(page)[1]["exact_sample"] is False
+    expect(page.locator("[aria-label=Patterns] th").last).to_contain_text("× base of")
+    ratios = [float(cell) for cell in page.locator("[aria-label=Patterns] td:nth-child(5)").all_inner_texts()]
+    assert min(ratios) >= 1 < max(ratios)
+    expect(page.locator("[title^='95% interval']")).to_have_count(0)
 
 
 @pytest.mark.parametrize("method", ["subset", "lasso"])

@@ -31,6 +31,7 @@ def make_collection(context: Context, job: CollectionJob) -> JsonObject:
     codes.write_ipc(context.folder / _CODES_FILE)
     return store_table(context, collection.table(held_out)) | {
         "exact_sample": collection.exact_sample,
+        "favoured_classes": collection.favoured_classes,
         "scores": collection.scores(),
         "held_out_scores": None if held_out is None else collection.scores(held_out),
         "n_codes": len(codes),

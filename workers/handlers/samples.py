@@ -63,7 +63,7 @@ def convert_sample_piece(context: Context, call: ConvertSamplePiece) -> None:
 
 
 def stored_sample(context: Context, id: str) -> Patterns:
-    """A sample's patterns as they were stored, with the constraints that they were drawn under. Nothing is drawn."""
+    """A sample's patterns as they were stored, with what they were drawn for and under. Nothing is drawn."""
     record = context.jobs.succeeded(SAMPLES.name, id, "sample")
     job = SampleJob.from_stored(record.spec)
     dataset = context.cache.dataset(job.dataset)
@@ -77,7 +77,15 @@ def stored_sample(context: Context, id: str) -> Patterns:
         numbers.append(patterns.explode().to_physical().to_numpy())
     indptr = np.cumulative_sum(np.concatenate(lengths), dtype=np.int64, include_initial=True)
     items = np.concatenate(numbers).astype(np.int32)
-    return Patterns(dataset, indptr, items, seed=job.seed, constraints=job.common_constraints())
+    return Patterns(
+        dataset,
+        indptr,
+        items,
+        seed=job.seed,
+        constraints=job.common_constraints(),
+        purpose=job.purpose(dataset.info),
+        chosen_by_labels=job.uses_labels(),
+    )
 
 
 def _draw_with_help(context: Context, sampler: Sampler, job: SampleJob, n_parts: int) -> int:

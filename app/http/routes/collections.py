@@ -27,10 +27,14 @@ class CollectionRequest(CollectionJob, JobOptions):
 class Rate(Spec):
     rate: float | None = Field(examples=[0.8])
     """The class's share of the pattern's rows; null if there are none."""
-    low: float = Field(examples=[0.71])
-    """The lower end of Wilson's 95% interval. It is optimistic on the rows that chose the pattern."""
-    high: float = Field(examples=[0.87])
+    low: float | None = Field(examples=[0.71])
+    """The lower end of Wilson's 95% interval; null on rows whose classes had a say in the choice of the pattern."""
+    high: float | None = Field(examples=[0.87])
     """The upper end."""
+    base: float | None = Field(None, examples=[0.4])
+    """The class's share of all rows that have a class. Collections of release 0.2.0 lack it, and `ratio`."""
+    ratio: float | None = Field(None, examples=[2.0])
+    """`rate` over `base`: how many times as common the class is with the pattern. `lift` is the items' own."""
 
 
 class Rated(Spec):
@@ -78,6 +82,8 @@ class CollectionResource(CollectedPage, Job):
     """The number of patterns."""
     exact_sample: bool
     """False once patterns have been selected or refined, and for closed sets."""
+    favoured_classes: list[str] = Field([], examples=[["quit"]])
+    """The classes that its sample was drawn for, if any."""
     scores: CollectionScores
     """Of the collection as a whole."""
     held_out_scores: CollectionScores | None
@@ -123,6 +129,7 @@ router = collections.router
 
 def _resolve(service: Service, request: CollectionRequest) -> tuple[CollectionRequest, InputSize]:
     """The request with its dataset and every default filled in."""
+    sample = None
     if request.sample and not request.top_k_closed:
         sample = SampleJob.from_stored(service.jobs.succeeded(SAMPLES.name, request.sample, "sample").spec)
         dataset = sample.dataset
@@ -140,7 +147,8 @@ def _resolve(service: Service, request: CollectionRequest) -> tuple[CollectionRe
     if request.held_out:
         require_capability(service.jobs.dataset_info(request.held_out, "held_out"), "measures")
     info = service.jobs.dataset_info(dataset)
-    resolved = request.resolved(info).model_copy(update={"dataset": dataset})
+    purpose = sample.purpose(info) if sample else None
+    resolved = request.resolved(info, purpose).model_copy(update={"dataset": dataset})
     return resolved, InputSize(n_rows=info.n_rows, n_patterns=n_patterns)
 
 

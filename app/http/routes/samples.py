@@ -27,7 +27,8 @@ class Counts(Spec):
     frequency: float = Field(examples=[0.07])
     """The same as a fraction of the rows."""
     lift: float | None = Field(examples=[2.5])
-    """The frequency over what independent items would give; null past the range of a float."""
+    """The items' lift: the frequency over what independent items would give, whatever the classes. It is null past the
+    range of a float."""
     log_lift: float | None = Field(examples=[0.916])
     """The natural logarithm of the lift; null for a pattern that no row holds."""
     class_support: dict[str, int] | None = None

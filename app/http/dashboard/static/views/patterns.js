@@ -10,6 +10,8 @@ import { numeric, table } from "../table.js";
 const ROWS = 20;
 /** The most draws that the server refines. */
 const REFINABLE = 20_000;
+/** A class's share of the rows that have a class. */
+const share = (counts, label) => counts[label] / (Object.values(counts).reduce((sum, one) => sum + one) || 1);
 const same = (items) => JSON.stringify(items);
 
 export async function showSample(main, id, signal) {
@@ -26,7 +28,7 @@ export async function showSample(main, id, signal) {
   }));
   const shown = sample.next ? ` The first ${count(sample.patterns.length)} are shown, and the download has all.` : "";
   const about = `${named?.explanation ?? ""} ${plural(sample.n, "exact draw")} with the seed ${sample.seed}.${shown}`;
-  // Local search looks for class patterns, so it would lead any other kind of sample astray.
+  // Only a supervised sample says which class to climb for, and the others' patterns are wanted as they were drawn.
   const refine = Boolean(named?.supervised) && sample.n <= REFINABLE;
   const shorten = form(
     async () =>
@@ -61,16 +63,17 @@ export async function showCollection(main, id, signal) {
 function show(main, signal, dataset, job, kind, patterns, heading, about, ...actions) {
   const classes = dataset.target?.classes ?? {};
   const names = Object.keys(classes).toSorted((a, b) => classes[a] - classes[b]);
-  const byDefault = job.spec.positive_class ?? names.find((name) => /^(1|true|yes)$/i.test(name)) ?? names[0];
+  const drawnFor = job.favoured_classes?.[0] ?? job.spec.positive_class;
+  const byDefault = drawnFor ?? names.find((name) => /^(1|true|yes)$/i.test(name)) ?? names[0];
   let label = names.length > 1 ? (names.find((name) => name === query().get("class")) ?? byDefault) : undefined;
   let picked = patterns.find((one) => same(one.items) === same(query().getAll("item")));
   const [list, scatter, behind] = [
     h("div"),
-    chart("Each pattern's rows against its lift. The table has the same figures."),
+    chart("Each pattern's rows against the lift of its items. The table has the same figures."),
     card(null),
   ];
-  const rate = (one) => one.class_support[label] / one.support;
-  const usual = () => classes[label] / dataset.n_rows;
+  const rate = (one) => share(one.class_support, label);
+  const usual = () => share(classes, label);
 
   function pick(pattern) {
     remember("item", (picked = pattern).items);
@@ -95,17 +98,19 @@ function show(main, signal, dataset, job, kind, patterns, heading, about, ...act
         },
         chips(one.items),
       );
-    const interval = (one) =>
-      one.class_rates &&
-      `95% interval: ${percent(one.class_rates[label].low)} to ${percent(one.class_rates[label].high)}`;
+    // A list of release 0.2.0, which has no `base`, kept its intervals even where the classes chose its patterns.
+    const interval = (one) => {
+      const { low, high, base } = one.class_rates?.[label] ?? {};
+      return low == null || base == null ? undefined : `95% interval: ${percent(low)} to ${percent(high)}`;
+    };
     const columns = [
       { title: "Pattern", key: (one) => one.items.join(" "), cell: button },
       numeric("Rows", (one) => one.support, count, "The rows that hold all its items"),
       numeric(
-        "Lift",
+        "Items' lift",
         (one) => one.lift ?? Infinity,
         number,
-        "How many times more often the items come together than by chance",
+        "How many times more often the items come together than by chance, whatever the class",
       ),
       label !== undefined && {
         title: `${dataset.target.name} = ${label}`,
@@ -114,6 +119,13 @@ function show(main, signal, dataset, job, kind, patterns, heading, about, ...act
         hint: `The mark is at ${percent(usual())}, the share among all rows`,
         cell: (one) => h("span", { title: interval(one) }, percent(rate(one)), meter(rate(one), usual())),
       },
+      label !== undefined &&
+        numeric(
+          `× base of ${percent(usual())}`,
+          (one) => rate(one) / usual(),
+          number,
+          `The rate of ${dataset.target.name} = ${label} in its rows, over that in all rows`,
+        ),
       patterns[0].draws && numeric("Draws", (one) => one.draws, count, "How often it was drawn"),
     ].filter(Boolean);
     fill(
@@ -142,12 +154,12 @@ function show(main, signal, dataset, job, kind, patterns, heading, about, ...act
       text,
       marker,
       mode: "markers",
-      hovertemplate: "%{text}<br>%{x:,} rows, lift %{y:.3g}<extra></extra>",
+      hovertemplate: "%{text}<br>%{x:,} rows, items' lift %{y:.3g}<extra></extra>",
     };
     draw(
       scatter,
       [trace],
-      { xaxis: logAxis("Rows (support)", x), yaxis: logAxis("Lift", [...y, 1]), shapes: [line("y", 1)] },
+      { xaxis: logAxis("Rows (support)", x), yaxis: logAxis("Items' lift", [...y, 1]), shapes: [line("y", 1)] },
       (at) => pick(points[at]),
     );
     fill(
