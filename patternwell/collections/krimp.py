@@ -95,7 +95,9 @@ def _new_coder(candidates: Patterns) -> tuple[_Coder, np.ndarray]:
         item_costs=item_costs[used_items],
         item_rows=item_covers.bits,
         item_supports=item_covers.supports,
-        other_items=_totals_of_items(np.delete(dataset.supports, used_items), np.delete(item_costs, used_items)),
+        other_items=_Totals(
+            *_totals_of_items(np.delete(dataset.supports, used_items), np.delete(item_costs, used_items))
+        ),
         usages=np.zeros(len(candidates), np.int64),
         item_usages=item_covers.supports.copy(),
         uncovered=np.empty_like(item_covers.bits[:, :BLOCK]),
@@ -160,7 +162,7 @@ def _encode(coder: _Coder, table: np.ndarray) -> float:
             totals = _with_entry(totals, usage, coder.costs[entry])
             for item in coder.items[coder.indptr[entry] : coder.indptr[entry + 1]]:
                 coder.item_usages[item] -= usage
-    totals = _sum(totals, _totals_of_items(coder.item_usages, coder.item_costs))
+    totals = _sum(totals, _Totals(*_totals_of_items(coder.item_usages, coder.item_costs)))
     if totals.usage == 0:
         return 0.0
     return totals.own_bits + (totals.usage + totals.n_entries) * math.log2(totals.usage)
@@ -190,12 +192,12 @@ def _cover_block(coder: _Coder, table: np.ndarray, first_word: int) -> None:
 
 
 @borrowing
-def _totals_of_items(usages: np.ndarray, costs: np.ndarray) -> _Totals:
+def _totals_of_items(usages: np.ndarray, costs: np.ndarray) -> tuple[float, float, float]:
     totals = _Totals(0.0, 0.0, 0.0)
     for item, usage in enumerate(usages):
         if usage > 0:
             totals = _with_entry(totals, usage, costs[item])
-    return totals
+    return totals.usage, totals.n_entries, totals.own_bits
 
 
 @inlined

@@ -15,7 +15,7 @@ from patternwell.sampling.draw.chain import CHAIN, key_of, start_chain, work_spe
 from patternwell.sampling.draw.lookahead import COMING_STEP, look_ahead
 from patternwell.sampling.draw.randomness import seek
 from patternwell.sampling.draw.rejection import attempt_pattern
-from patternwell.sampling.draw.slices import Output, Progress, Request
+from patternwell.sampling.draw.slices import Output, ProgressFields, Request
 from patternwell.sampling.draw.step1 import HISTORY_ENTRY, MAX_HISTORY, NOT_COALESCED, step_back
 from patternwell.sampling.plan.cells import Plan, Scratch, make_scratch
 from patternwell.sampling.problem import SamplingProblem, max_length
@@ -55,7 +55,7 @@ def make_draw_workspace(problem: SamplingProblem, block_size: int) -> DrawWorksp
 @borrowing
 def draw_blocks(
     problem: SamplingProblem, plan: Plan, index: Index, request: Request, output: Output, workspace: DrawWorkspace
-) -> Progress:
+) -> ProgressFields:
     """Draw the request's patterns in order, while its work and the output's room last."""
     n_drawn = steps = work = thinning_work = 0
     while work + thinning_work <= request.slice_work:
@@ -69,7 +69,7 @@ def draw_blocks(
         for at in range(size):
             chain = workspace.chains[at]
             if not chain.length:
-                return Progress(n_drawn, steps, work, work_spent(chain) > request.pattern_work)
+                return n_drawn, steps, work, work_spent(chain) > request.pattern_work
             out = output.items[output.indptr[n_drawn] :]
             for k in range(chain.length):
                 out[k] = workspace.patterns[at, k]
@@ -78,7 +78,7 @@ def draw_blocks(
             steps += chain.steps
             work += chain.work
             thinning_work += chain.thinning_work
-    return Progress(n_drawn, steps, work, False)
+    return n_drawn, steps, work, False
 
 
 @borrowing

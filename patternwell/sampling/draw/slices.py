@@ -39,6 +39,10 @@ class Progress(NamedTuple):
     gave_up: bool  # whether the next pattern met its work limit
 
 
+#: A kernel returns them as a plain tuple. numba runs Python code to make a NamedTuple, and crashes if Ctrl-C comes then.
+ProgressFields = tuple[int, int, int, bool]
+
+
 class Drawn(NamedTuple):
     """Pattern k is `items[indptr[k] : indptr[k + 1]]`."""
 
@@ -52,7 +56,7 @@ def empty_output(n_patterns: int, n_items: int) -> Output:
 
 
 def draw_in_slices(
-    draw_slice: Callable[[Request, Output], Progress],
+    draw_slice: Callable[[Request, Output], ProgressFields],
     seed: int,
     positions: np.ndarray,
     *,
@@ -78,7 +82,7 @@ def draw_in_slices(
         request = Request(
             int(seed), positions[n_drawn:], pattern_work=PATTERN_WORK, slice_work=SLICE_WORK, block_work=SLICE_WORK
         )
-        progress = draw_slice(request, Output(indptr[n_drawn:], items))
+        progress = Progress(*draw_slice(request, Output(indptr[n_drawn:], items)))
         n_drawn += progress.n_drawn
         steps += progress.steps
         if progress.gave_up:

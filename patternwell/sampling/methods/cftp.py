@@ -14,7 +14,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.errors import WorkLimit
 from patternwell.sampling import constants
 from patternwell.sampling.draw.blocks import BLOCK_SIZE, DrawWorkspace, draw_blocks, make_draw_workspace
-from patternwell.sampling.draw.slices import Drawn, Output, Progress, Request, draw_in_slices
+from patternwell.sampling.draw.slices import Drawn, Output, ProgressFields, Request, draw_in_slices
 from patternwell.sampling.methods.interface import Arrays, PlanStore
 from patternwell.sampling.methods.itemsets import ItemsetMethod
 from patternwell.sampling.plan.cells import Plan, total_bound
@@ -68,7 +68,7 @@ class Cftp(ItemsetMethod):
             raise no_pattern(self.part.constraints)
         return plan._asdict()
 
-    def _draw_slice(self, workspace: DrawWorkspace, request: Request, output: Output) -> Progress:
+    def _draw_slice(self, workspace: DrawWorkspace, request: Request, output: Output) -> ProgressFields:
         """Draw from the plan of the request's first position, as far as that plan serves."""
         positions = request.positions
         level = max(at for at, one in enumerate(self.levels) if one.start <= positions[0])

@@ -19,8 +19,8 @@ from patternwell.errors import WorkLimit
 from patternwell.jit import borrowing, inlined
 from patternwell.sampling import constants
 from patternwell.sampling.draw.randomness import pattern_key, seek, uniform, uniform_below
-from patternwell.sampling.draw.slices import Drawn, Output, Progress, Request, draw_in_slices
-from patternwell.sampling.methods.heavy import HeavyList, rows_of_item
+from patternwell.sampling.draw.slices import Drawn, Output, ProgressFields, Request, draw_in_slices
+from patternwell.sampling.methods.heavy import HeavyList, ItemRows, rows_of_item
 from patternwell.sampling.methods.interface import Arrays, PlanStore
 from patternwell.sampling.methods.itemsets import ItemsetMethod
 from patternwell.sampling.refusals import loosening, no_pattern
@@ -150,7 +150,7 @@ class Counted(ItemsetMethod):
         for item in np.argsort(-supports, kind="stable").tolist():
             if supports[item] < threshold:
                 break
-            rows = rows_of_item(self._data.item_index, item, is_earlier)
+            rows = ItemRows(*rows_of_item(self._data.item_index, item, is_earlier))
             while supports[item] >= threshold:
                 n_before = heavy.size
                 if heavy.add_patterns_of(item, rows, threshold):
@@ -177,7 +177,7 @@ def _raised(threshold: int) -> int:
 
 
 @borrowing
-def _draw(choices: Choices, data: _Data, scratch: _Scratch, request: Request, output: Output) -> Progress:
+def _draw(choices: Choices, data: _Data, scratch: _Scratch, request: Request, output: Output) -> ProgressFields:
     n_heavy, max_length = choices.heavy_patterns.shape
     rejects = len(data.factors.positives) > 1 or data.factors.min_support > 1
     n_drawn = steps = work = 0
@@ -203,11 +203,11 @@ def _draw(choices: Choices, data: _Data, scratch: _Scratch, request: Request, ou
                 if uniform(scratch.random) >= _acceptance(data.factors, scratch.by_class, choices.threshold[0]):
                     length = 0
             if own_work > request.pattern_work:
-                return Progress(n_drawn, steps, work, True)
+                return n_drawn, steps, work, True
         output.indptr[n_drawn + 1] = output.indptr[n_drawn] + length
         n_drawn += 1
         work += _PROPOSAL_WORK + own_work
-    return Progress(n_drawn, steps, work, False)
+    return n_drawn, steps, work, False
 
 
 @inlined

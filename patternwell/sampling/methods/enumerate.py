@@ -16,7 +16,7 @@ from patternwell.sampling import constants
 from patternwell.sampling.draw.chain import CHAIN, key_of, start_chain
 from patternwell.sampling.draw.randomness import seek, uniform
 from patternwell.sampling.draw.rejection import attempt_pattern
-from patternwell.sampling.draw.slices import Drawn, Output, Progress, Request, draw_in_slices
+from patternwell.sampling.draw.slices import Drawn, Output, ProgressFields, Request, draw_in_slices
 from patternwell.sampling.draw.step1 import State, step_work
 from patternwell.sampling.methods.interface import Arrays, PlanStore
 from patternwell.sampling.methods.itemsets import ItemsetMethod
@@ -136,7 +136,7 @@ def _draw(
     scratch: Scratch,
     request: Request,
     output: Output,
-) -> Progress:
+) -> ProgressFields:
     n_drawn = steps = work = 0
     for position in request.positions:
         out = output.items[output.indptr[n_drawn] :]
@@ -145,7 +145,7 @@ def _draw(
         start_chain(chain, request.seed, position)
         while not chain.length:
             if chain.work > request.pattern_work:
-                return Progress(n_drawn, steps, work, True)
+                return n_drawn, steps, work, True
             chain.steps += 1
             chain.work += step_work(problem)
             seek(scratch.random, key_of(chain), chain.steps)
@@ -156,4 +156,4 @@ def _draw(
         n_drawn += 1
         steps += chain.steps
         work += chain.work
-    return Progress(n_drawn, steps, work, False)
+    return n_drawn, steps, work, False

@@ -84,8 +84,8 @@ def _weights(weighting: Weighting, patterns: np.ndarray, supports: np.ndarray) -
 
 
 @kernel
-def rows_of_item(index: Index, item: int, is_earlier: np.ndarray) -> ItemRows:
-    """`is_earlier` is 1 for the items to copy, and 0 for the others."""
+def rows_of_item(index: Index, item: int, is_earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fields of `ItemRows`. `is_earlier` is 1 for the items to copy, and 0 for the others."""
     rows = holders(index, item)
     room = 1
     for row in rows:
@@ -102,7 +102,7 @@ def rows_of_item(index: Index, item: int, is_earlier: np.ndarray) -> ItemRows:
             entries[unsigned(at)] = other
             at += is_earlier[unsigned(other)]  # no `if`: the CPU could not predict it
         ends[k] = at
-    return ItemRows(entries[:at], ends)
+    return entries[:at], ends
 
 
 @kernel

@@ -12,7 +12,7 @@ from patternwell import wide
 from patternwell.data.dataset import Dataset
 from patternwell.sampling import constants
 from patternwell.sampling.draw.blocks import draw_blocks, make_draw_workspace
-from patternwell.sampling.draw.slices import Request, empty_output
+from patternwell.sampling.draw.slices import Progress, Request, empty_output
 from patternwell.sampling.draw.step1 import step_work
 from patternwell.sampling.plan.anchors import anchored_plan, anchoring_work
 from patternwell.sampling.plan.cells import Plan, total_bound
@@ -122,7 +122,7 @@ class _Planner:
         )
         output = empty_output(constants.PILOT_DRAWS, constants.PILOT_DRAWS * max_length(problem))
         workspace = make_draw_workspace(problem, constants.PILOT_BLOCK)
-        progress = draw_blocks(problem, plan, self._index, request, output, workspace)
+        progress = Progress(*draw_blocks(problem, plan, self._index, request, output, workspace))
         if progress.n_drawn < constants.TRUSTED_DRAWS:
             return None
         return _Price(total_bound(plan), progress.steps / progress.n_drawn, progress.work / progress.n_drawn)

@@ -1,4 +1,4 @@
-"""Ctrl-C reaches a fit within a walk, and leaves what was certified."""
+"""Ctrl-C reaches a sample and a fit within a kernel, and a fit keeps what was certified."""
 
 import signal
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from patternwell import Dataset, fit, read
+from patternwell import Dataset, fit, read, sample
 from patternwell.lasso.path import Path
 
 
@@ -61,3 +61,11 @@ def test_a_fit_that_is_cut_short_keeps_its_certified_part(cause, monkeypatch):
         fit(dataset, cv=2, n_lambdas=9)
     assert caught.value.fit.path == whole.path[:4]
     assert caught.value.fit.model().document == whole.model(3).document
+
+
+@pytest.mark.parametrize("method", ["cftp", "cftp_paper"])
+def test_a_sample_of_hours_heeds_ctrl_c(method):
+    dataset = Dataset.from_rows(dense_itemsets(np.random.default_rng(0)))
+    sample(dataset, "frq^2", method=method, n=1)  # compiles
+    with pytest.raises(KeyboardInterrupt), ctrl_c_soon():
+        sample(dataset, "frq^4", method=method, n=10_000_000)
