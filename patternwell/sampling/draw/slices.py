@@ -39,7 +39,7 @@ class Progress(NamedTuple):
     gave_up: bool  # whether the next pattern met its work limit
 
 
-#: A kernel returns them as a plain tuple. numba runs Python code to make a NamedTuple, and crashes if Ctrl-C comes then.
+#: A kernel returns them as a plain tuple: numba crashes if Ctrl-C comes while it makes a NamedTuple for Python.
 ProgressFields = tuple[int, int, int, bool]
 
 
