@@ -21,6 +21,7 @@ SPECS_OF_CALL = {
     patternwell.collect: [CollectionSpec],
     patternwell.outliers: [OutlierSpec],
     patternwell.fit: [FitSpec],
+    patternwell.subgroups: [SubgroupSpec],
     Client.upload: [ReadSpec, JobOptions],
     Client.sample: [SampleSpec, JobOptions],
     Client.stream: [StreamSpec, JobOptions],

@@ -218,3 +218,20 @@ class FitKeywords(TypedDict, total=False):
     """The seed that deals the rows into folds. Default: `0`."""
     max_terms: int | None
     """The most terms in the selected model. For `subset`, 30 by default. Default: `None`."""
+
+
+class SubgroupKeywords(TypedDict, total=False):
+    """The fields of `SubgroupSpec`."""
+
+    size: int
+    """The most subgroups in the list. Default: `10`."""
+    max_length: int
+    """The most conditions in a subgroup: columns of a table, items of a basket or a sequence, edges of a graph.
+    Default: `3`."""
+    alpha: float
+    """The greatest chance that the list holds any false finding. Default: `0.05`."""
+    positive_class: str | float | None
+    """The class whose rate is compared. Of two classes: 1, true or yes, else the rarer. With none named, numbers of
+    more than two values are compared by their mean. Default: `None`."""
+    direction: Literal["high", "low"]
+    """Whether the rate or the mean is to be above that of all rows, or below it. Default: `'high'`."""

@@ -13,6 +13,7 @@ from patternwell.specs.fits import FitSpec
 from patternwell.specs.jobs import JobOptions
 from patternwell.specs.sampling import SampleSpec, StreamSpec
 from patternwell.specs.signatures import keywords_name, options_of
+from patternwell.specs.subgroups import SubgroupSpec
 
 #: The specs whose fields some call takes as keywords. A nested spec stands before those that hold it.
 SPECS: list[type[Spec]] = [
@@ -24,6 +25,7 @@ SPECS: list[type[Spec]] = [
     CollectionSpec,
     OutlierSpec,
     FitSpec,
+    SubgroupSpec,
 ]
 #: Fields that the calls also take by position. They declare these themselves, which a `TypedDict` must not repeat.
 _POSITIONAL = {"distribution"}

@@ -1,0 +1,103 @@
+"""The subgroups of baskets, sequences and graphs: the rows that hold a pattern.
+
+Candidates come from the safely pruned walk, which gives the patterns with the largest |Σ residuals| among all. That
+favours common patterns, so the most promising single items join them, however rare.
+"""
+
+import math
+from functools import lru_cache, partial
+
+import numpy as np
+
+from patternwell.data.dataset import Dataset
+from patternwell.findings.subgroups.gain import Residuals, as_mask, gains_of_sums
+from patternwell.findings.subgroups.languages import shorter_descriptions, total_supports
+from patternwell.findings.subgroups.space import size_price
+from patternwell.jit import borrowing
+from patternwell.lasso.columns import only_intercept, renewed
+from patternwell.lasso.rule import Search
+from patternwell.lasso.trees.tree import tree_of
+from patternwell.patterns.language import Language, language_of, rows_of_codes
+from patternwell.specs.fits import FitSpec
+from patternwell.specs.languages import Description
+
+Code = tuple[int, ...]
+
+#: A walk keeps from so many patterns to twice as many.
+_QUOTA = 200
+_N_SINGLE_ITEMS = 16
+#: Fewer rows prove next to nothing.
+_MIN_SUPPORT = 3
+_CACHE_BYTES = 2**27
+
+
+class PatternSpace:
+    def __init__(self, dataset: Dataset, max_length: int) -> None:
+        self._dataset = dataset
+        self._language = language_of(dataset)
+        limits = FitSpec(max_length=max_length, min_length=0, min_support=_MIN_SUPPORT)
+        self._tree = tree_of(dataset, limits, 2 * _CACHE_BYTES)
+        self._found = only_intercept(dataset.n_rows, self._tree.width)
+        totals = {length: total for length, total in total_supports(dataset, max_length).items() if total}
+        self._length_prices = {
+            length: size_price(rank, len(totals)) + math.log(total)
+            for rank, (length, total) in enumerate(totals.items(), 1)
+        }
+        self._holders = lru_cache(_CACHE_BYTES // (8 * dataset.n_words))(partial(_rows_holding, self._language))
+        self._shorter_forms: dict[Code, list[Code]] = {}
+
+    def price(self, pattern: Code, support: int) -> float:
+        """Patterns of one length share in proportion to their supports, so the many rare ones take little."""
+        return self._length_prices[self._language.length(np.array(pattern, np.int32))] - math.log(support)
+
+    def rows(self, pattern: Code) -> np.ndarray:
+        return self._holders(pattern)
+
+    def shorter_forms(self, pattern: Code) -> list[Code]:
+        if pattern not in self._shorter_forms:
+            codes = map(self._language.encode, shorter_descriptions(self.describe(pattern)))
+            self._shorter_forms[pattern] = [tuple(code.tolist()) for code in codes if code is not None]
+        return self._shorter_forms[pattern]
+
+    def describe(self, pattern: Code) -> Description:
+        return self._language.describe(np.array(pattern, np.int32))
+
+    def promising(self, residuals: Residuals) -> tuple[list[Code], np.ndarray]:
+        singles = [self._language.single_item(item) for item in self._promising_items(residuals)]
+        codes, bitsets = self._walk(residuals.values)
+        patterns = [tuple(code.tolist()) for code in singles + codes]
+        return patterns, np.concatenate([rows_of_codes(self._language, singles), bitsets])
+
+    def _promising_items(self, residuals: Residuals) -> list[int]:
+        dataset = self._dataset
+        counts, totals = np.zeros((2, len(dataset.items)))
+        _sum_by_item(dataset.indptr, dataset.indices, as_mask(residuals.uncovered), residuals.values, counts, totals)
+        gains = gains_of_sums(residuals.spread, counts, totals)
+        return np.argsort(-gains, kind="stable")[:_N_SINGLE_ITEMS].tolist()
+
+    def _walk(self, theta: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        least = 1e-9 * float(np.abs(theta).sum()) + 1e-9
+        found = self._found = renewed(self._found, np.zeros(1, np.int64), _QUOTA, bar=least)
+        self._tree.walk(Search(theta, self._dataset.n_rows, 0.0, least), found)
+        used = slice(1, found.state.n_used)
+        return [self._tree.code_of(pattern) for pattern in found.patterns[used]], found.bits[used]
+
+
+def _rows_holding(language: Language, pattern: Code) -> np.ndarray:
+    return language.rows(np.array([0, len(pattern)]), np.array(pattern, np.int32))[0]
+
+
+@borrowing
+def _sum_by_item(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    uncovered: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    for row in range(len(indptr) - 1):
+        if uncovered[row]:
+            for item in indices[indptr[row] : indptr[row + 1]]:
+                counts[np.uint32(item)] += 1
+                totals[np.uint32(item)] += values[row]
