@@ -14,6 +14,7 @@ from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.fits import FitSpec
 from patternwell.specs.jobs import JobOptions
 from patternwell.specs.sampling import SampleSpec, StreamSpec
+from patternwell.specs.subgroups import SubgroupSpec
 
 SPECS_OF_CALL = {
     patternwell.read: [ReadSpec],

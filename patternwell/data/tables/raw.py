@@ -13,6 +13,8 @@ from patternwell.specs.base import JsonObject
 from patternwell.specs.columns import Column
 
 FLAG_LEVELS = ("false", "true")
+#: A table of more flags than this is baskets by another name, and mostly false.
+_MANY_FLAGS = 200
 _AnyDataset = TypeVar("_AnyDataset", bound=Dataset)
 
 
@@ -57,6 +59,12 @@ def raw_columns(dataset: Dataset) -> list[NumberColumn | CategoryColumn]:
 
 def is_table(dataset: Dataset) -> bool:
     return bool(dataset.columns) and dataset.format != "libsvm"
+
+
+def is_baskets(dataset: Dataset) -> bool:
+    """Whether the items say more than the columns, if there are any."""
+    used = [column.type for column in dataset.columns if column.gives_items]
+    return not is_table(dataset) or (dataset.kind == "itemsets" and used.count("flag") == len(used) > _MANY_FLAGS)
 
 
 def subjects_of(column: Column) -> list[Subject]:

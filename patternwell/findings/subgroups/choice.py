@@ -3,16 +3,27 @@
 import heapq
 import math
 from collections.abc import Iterator
+from itertools import count
 from typing import Generic, NamedTuple
 
 import numpy as np
 
-from patternwell.findings.subgroups.gain import Residuals, as_bitset, count_rows, measure_bitsets, residuals_of
+from patternwell.findings.subgroups.gain import (
+    Residuals,
+    as_bitset,
+    count_rows,
+    gains_of_sums,
+    measure_bitsets,
+    residuals_of,
+)
 from patternwell.findings.subgroups.outcomes import Outcome
 from patternwell.findings.subgroups.space import Pattern, Space
 
 #: At least this share of a subgroup's rows are in none before it.
 _LEAST_NEW_SHARE = 0.25
+#: Those rows make up at least this share of the way from the other uncovered rows to the base. Or else the subgroup
+#: would be an earlier one, diluted.
+_LEAST_RECOVERY = 0.5
 
 
 class Finding(NamedTuple, Generic[Pattern]):
@@ -61,17 +72,12 @@ class Chooser(Generic[Pattern]):
         """Candidates are tested best first. One that fails gives way to its shorter forms."""
         queue: list[tuple[float, int, Finding[Pattern]]] = []
         met: set[Pattern] = set()
+        arrivals = count()
 
         def enqueue(patterns: list[Pattern], bitsets: np.ndarray) -> None:
-            supports, new_rows, gains = (figures.tolist() for figures in measure_bitsets(residuals, bitsets))
-            for at, pattern in enumerate(patterns):
-                met.add(pattern)
-                if not gains[at] or new_rows[at] < _LEAST_NEW_SHARE * supports[at]:
-                    continue
-                price = self._space.price(pattern, supports[at])
-                if gains[at] >= price:  # or else the subgroups before it may be all that makes it stand out
-                    untested = Finding(pattern, bitsets[at], new_rows[at], price, math.inf)
-                    heapq.heappush(queue, (round(price - gains[at], 6), len(met), untested))
+            met.update(patterns)
+            for score, candidate in self._additions(patterns, bitsets, residuals):
+                heapq.heappush(queue, (-round(score, 6), next(arrivals), candidate))
 
         enqueue(*self._space.promising(residuals))
         while queue:
@@ -84,3 +90,18 @@ class Chooser(Generic[Pattern]):
             if shorter := [form for form in self._space.shorter_forms(pattern) if form not in met]:
                 enqueue(shorter, np.array([self._space.rows(form) for form in shorter]))
         return None
+
+    def _additions(
+        self, patterns: list[Pattern], bitsets: np.ndarray, residuals: Residuals
+    ) -> Iterator[tuple[float, Finding[Pattern]]]:
+        """The patterns that would add to the list, still untested, each with its gain less its price."""
+        supports, new_rows, totals = measure_bitsets(residuals, bitsets)
+        gains = gains_of_sums(residuals.spread, new_rows.astype(float), totals)
+        adds_rows = new_rows >= _LEAST_NEW_SHARE * supports
+        recovers = totals >= _LEAST_RECOVERY * residuals.shortfall * new_rows
+        for at in np.flatnonzero(adds_rows & recovers & (gains > 0)).tolist():
+            gain, n_new = gains.item(at), new_rows.item(at)
+            price = self._space.price(patterns[at], supports.item(at))
+            # Against the other uncovered rows, the new ones must pay the price by themselves.
+            if gain >= price * (1 - n_new / residuals.spread.n_rows):
+                yield gain - price, Finding(patterns[at], bitsets[at], n_new, price, math.inf)

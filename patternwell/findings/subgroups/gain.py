@@ -25,6 +25,7 @@ class Residuals(NamedTuple):
     values: np.ndarray  # by row, in whole words: its score less the mean of these rows, or 0 if it is covered
     uncovered: np.ndarray  # a bitset
     spread: Spread
+    shortfall: float  # how far their mean score lies below that of all rows
 
 
 def residuals_of(scores: np.ndarray, uncovered: np.ndarray) -> Residuals | None:
@@ -40,7 +41,8 @@ def residuals_of(scores: np.ndarray, uncovered: np.ndarray) -> Residuals | None:
     squares = values * values
     variance = max(float(squares.sum()) / len(left), 1e-300)
     skew = max(float((squares * values).sum()) / len(left) / variance, 0.0)
-    return Residuals(values, uncovered, Spread(len(left), variance, skew, mean if is_binary else 0.0))
+    spread = Spread(len(left), variance, skew, mean if is_binary else 0.0)
+    return Residuals(values, uncovered, spread, float(scores.mean()) - mean)
 
 
 def as_bitset(mask: np.ndarray) -> np.ndarray:
@@ -65,21 +67,19 @@ def count_rows(bitset: np.ndarray) -> int:
 
 @inlined
 def gain(spread: Spread, count: float, total: float, bar: float) -> float:
-    """About −log of the chance that `count` rows at random have residuals that sum to `total` or more.
+    """About −log of the chance that `count` independent rows have residuals that sum to `total` or more.
 
+    It gives a large group no credit for how low it leaves the other rows, so sharp subgroups come before broad ones.
     For a class it is the log of a likelihood ratio, and for numbers the exponent of Bennett's inequality. Neither
     overrates a few rare values, as a z-score does. A gain that cannot exceed `bar` may be given as any number up to it.
     """
-    share = count / spread.n_rows
-    variance = count * (1 - share) * spread.variance
+    variance = count * spread.variance
     if total <= 0 or variance <= 0:
         return 0.0
     z_squared = total * total / variance
     if spread.rate:
-        if z_squared <= bar:
-            return 0.0
-        return _divergence(spread.rate, count, total) + _divergence(spread.rate, spread.n_rows - count, -total)
-    stretch = total * spread.skew * (1 - 2 * share) / variance
+        return _divergence(spread.rate, count, total) if z_squared > bar else 0.0
+    stretch = total * spread.skew / variance
     if stretch < 1e-4 or z_squared / 2 <= bar:
         return z_squared / 2
     return z_squared * ((1 + stretch) * math.log1p(stretch) - stretch) / (stretch * stretch)
@@ -102,10 +102,10 @@ def gains_of_sums(spread: Spread, counts: np.ndarray, totals: np.ndarray) -> np.
 
 @kernel
 def measure_bitsets(residuals: Residuals, bitsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each bitset: its rows, how many of them are uncovered, and the gain of those."""
+    """For each bitset: its rows, how many of them are uncovered, and the sum of their residuals."""
     supports = np.zeros(len(bitsets), np.int64)
     new_rows = np.zeros(len(bitsets), np.int64)
-    gains = np.zeros(len(bitsets))
+    totals = np.zeros(len(bitsets))
     for at in range(len(bitsets)):
         bitset = bitsets[at]
         n_new = 0
@@ -113,5 +113,5 @@ def measure_bitsets(residuals: Residuals, bitsets: np.ndarray) -> tuple[np.ndarr
             n_new += popcount(bitset[w] & residuals.uncovered[w])
         supports[at] = count_rows(bitset)
         new_rows[at] = n_new
-        gains[at] = gain(residuals.spread, float(n_new), masked_sum(bitset, residuals.values), 0.0)
-    return supports, new_rows, gains
+        totals[at] = masked_sum(bitset, residuals.values)
+    return supports, new_rows, totals

@@ -58,7 +58,7 @@ def _depth_first(edges: list[_Edge]) -> tuple[list[int], list[_Edge]]:
     return order, walked
 
 
-def total_supports(dataset: Dataset, max_length: int) -> dict[int, float]:
+def bound_total_supports(dataset: Dataset, max_length: int) -> dict[int, float]:
     """By length: no less than the sum of the supports of all patterns, which is the patterns in each row, summed."""
     n_items = np.diff(dataset.indptr).astype(float)
     if isinstance(dataset, Graphs):

@@ -4,18 +4,18 @@ import math
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.tables.raw import is_table, raw_columns
+from patternwell.data.tables.raw import is_baskets, raw_columns
 from patternwell.errors import InvalidSpec
 from patternwell.findings.subgroups.choice import Chooser, Finding
 from patternwell.findings.subgroups.gain import as_bitset, as_mask, count_rows
 from patternwell.findings.subgroups.outcomes import Outcome, outcome_of
-from patternwell.findings.subgroups.space import Pattern, Space
+from patternwell.findings.subgroups.space import JoinedSpace, Pattern, Space
 from patternwell.specs.base import JsonObject
 from patternwell.specs.keywords import SubgroupKeywords
 from patternwell.specs.signatures import with_options
@@ -55,16 +55,10 @@ class Subgroups:
         outcome = outcome_of(dataset.target, self.spec)
         self.n_rows = dataset.n_rows
         self.base = outcome.mean(as_bitset(np.ones(dataset.n_rows, bool)))
-        self._entries: list[JsonObject] = []
-        self._bitsets: list[np.ndarray] = []
-        if dataset.kind == "itemsets" and is_table(dataset):
-            from patternwell.findings.subgroups.table_space import TableSpace  # each loads its own kernels
-
-            self._search(TableSpace(raw_columns(dataset), dataset.n_rows, spec.max_length), outcome)
-        elif dataset.items:
-            from patternwell.findings.subgroups.pattern_space import PatternSpace
-
-            self._search(PatternSpace(dataset, spec.max_length), outcome)
+        space = space_of(dataset, spec.max_length)
+        findings = list(islice(Chooser(space, outcome, spec.alpha).findings(), spec.size))
+        self._entries = [space.describe(one.pattern) | _figures(one, outcome, spec.alpha) for one in findings]
+        self._bitsets = [one.rows for one in findings]
         if not self._entries:
             self.notes.append(self._why_empty(np.asarray(dataset.target.levels)[dataset.target.codes]))
 
@@ -85,7 +79,9 @@ class Subgroups:
             lines.append(f"{self._measure.split()[0]:>10}  {'interval':^22} {'rows':>9} {'p':>8}  subgroup")
         for one in self._entries:
             mean, low, high = (shown.format(one[name]) for name in ("mean", "low", "high"))
-            lines.append(f"{mean:>10}  {low:>9} to {high:<9} {one['support']:>9,} {one['p_value']:>8.2g}  {one['text']}")
+            lines.append(
+                f"{mean:>10}  {low:>9} to {high:<9} {one['support']:>9,} {one['p_value']:>8.2g}  {one['text']}"
+            )
         return "\n".join(lines + self.notes)
 
     def entries(self) -> list[JsonObject]:
@@ -111,11 +107,6 @@ class Subgroups:
         label = self.spec.positive_class
         return f"mean of {self.target}" if label is None else f"rate of {self.target}={label}"
 
-    def _search(self, space: Space[Pattern], outcome: Outcome) -> None:
-        for finding in islice(Chooser(space, outcome, self.spec.alpha).findings(), self.spec.size):
-            self._entries.append(space.describe(finding.pattern) | _figures(finding, outcome, self.spec.alpha))
-            self._bitsets.append(finding.rows)
-
     def _why_empty(self, values: np.ndarray) -> str:
         note = f"No subgroup was found with a {self.spec.direction}er {self._measure} than chance explains."
         if self.n_rows < _FEW_ROWS:
@@ -123,6 +114,21 @@ class Subgroups:
         if self.spec.positive_class is None and _has_heavy_tail(values):
             return f"{note} A few extreme values make every mean uncertain: try the target's logarithm, or cap it."
         return note
+
+
+def space_of(dataset: Dataset, max_length: int) -> Space[Any]:
+    """Sequences and graphs may have columns beside them. Only what runs is imported, and so loads its kernels."""
+    spaces: list[Space[Any]] = []
+    columns = [] if is_baskets(dataset) else raw_columns(dataset)
+    if dataset.items and not (columns and dataset.kind == "itemsets"):
+        from patternwell.findings.subgroups.pattern_space import PatternSpace
+
+        spaces.append(PatternSpace(dataset, max_length))
+    if columns or not spaces:
+        from patternwell.findings.subgroups.table_space import TableSpace
+
+        spaces.append(TableSpace(columns, dataset.n_rows, max_length))
+    return spaces[0] if len(spaces) == 1 else JoinedSpace(spaces)
 
 
 def subgroup_table(entries: list[JsonObject], base: float, is_rate: bool) -> pl.DataFrame:

@@ -11,11 +11,12 @@ import numpy as np
 
 from patternwell.data.dataset import Dataset
 from patternwell.findings.subgroups.gain import Residuals, as_mask, gains_of_sums
-from patternwell.findings.subgroups.languages import shorter_descriptions, total_supports
+from patternwell.findings.subgroups.languages import bound_total_supports, shorter_descriptions
 from patternwell.findings.subgroups.space import size_price
 from patternwell.jit import borrowing
 from patternwell.lasso.columns import only_intercept, renewed
 from patternwell.lasso.rule import Search
+from patternwell.lasso.trees.stored import SubgraphTree, SubsequenceTree
 from patternwell.lasso.trees.tree import tree_of
 from patternwell.patterns.language import Language, language_of, rows_of_codes
 from patternwell.specs.fits import FitSpec
@@ -28,6 +29,8 @@ _QUOTA = 200
 _N_SINGLE_ITEMS = 16
 #: Fewer rows prove next to nothing.
 _MIN_SUPPORT = 3
+#: The sum of the supports in a tree that takes a fraction of a second to grow.
+_SMALL_TREE = 3_000_000
 _CACHE_BYTES = 2**27
 
 
@@ -38,7 +41,7 @@ class PatternSpace:
         limits = FitSpec(max_length=max_length, min_length=0, min_support=_MIN_SUPPORT)
         self._tree = tree_of(dataset, limits, 2 * _CACHE_BYTES)
         self._found = only_intercept(dataset.n_rows, self._tree.width)
-        totals = {length: total for length, total in total_supports(dataset, max_length).items() if total}
+        totals = {length: total for length, total in self._total_supports(max_length).items() if total}
         self._length_prices = {
             length: size_price(rank, len(totals)) + math.log(total)
             for rank, (length, total) in enumerate(totals.items(), 1)
@@ -48,7 +51,10 @@ class PatternSpace:
 
     def price(self, pattern: Code, support: int) -> float:
         """Patterns of one length share in proportion to their supports, so the many rare ones take little."""
-        return self._length_prices[self._language.length(np.array(pattern, np.int32))] - math.log(support)
+        if support < _MIN_SUPPORT:
+            return math.inf
+        length = self._language.length(np.array(pattern, np.int32))
+        return self._length_prices.get(length, math.inf) - math.log(support)
 
     def rows(self, pattern: Code) -> np.ndarray:
         return self._holders(pattern)
@@ -67,6 +73,22 @@ class PatternSpace:
         codes, bitsets = self._walk(residuals.values)
         patterns = [tuple(code.tolist()) for code in singles + codes]
         return patterns, np.concatenate([rows_of_codes(self._language, singles), bitsets])
+
+    def _total_supports(self, max_length: int) -> dict[int, float]:
+        """By length. The bounds count a pattern as often as it lies in a row, so a small tree is counted instead."""
+        bounds = bound_total_supports(self._dataset, max_length)
+        tree = self._tree
+        if not isinstance(tree, SubgraphTree | SubsequenceTree) or sum(bounds.values()) > _SMALL_TREE:
+            return bounds
+        nothing_pruned = Search(np.zeros(64 * self._dataset.n_words), self._dataset.n_rows, radius=math.inf, level=1.0)
+        tree.walk(nothing_pruned, renewed(self._found, np.zeros(1, np.int64), 1, bar=1.0))
+        if tree.stored.state.budget_spent:
+            return bounds
+        nodes = tree.stored.nodes[: tree.stored.state.n_nodes]
+        supports = tree.stored.covers["support"][nodes["cover"]]
+        can_pass = supports < supports[nodes["parent"]]  # its last step drops some row
+        by_depth = np.bincount(nodes["depth"], supports * can_pass, len(bounds) + 1)
+        return dict(zip(bounds, by_depth[1:].tolist(), strict=True))
 
     def _promising_items(self, residuals: Residuals) -> list[int]:
         dataset = self._dataset

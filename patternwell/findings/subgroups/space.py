@@ -1,7 +1,8 @@
 """What the choice of subgroups needs to know of a kind of data."""
 
 import math
-from typing import Protocol, TypeVar
+from collections.abc import Hashable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from patternwell.findings.subgroups.gain import Residuals
 from patternwell.specs.languages import Description
 
 Pattern = TypeVar("Pattern")
+Tagged = tuple[int, Hashable]
 
 
 class Space(Protocol[Pattern]):
@@ -27,6 +29,34 @@ class Space(Protocol[Pattern]):
         """Some patterns whose uncovered rows stand out, and a bitset for each."""
 
     def describe(self, pattern: Pattern) -> Description: ...
+
+
+class JoinedSpace:
+    """The subgroups of several spaces, which share `alpha` evenly. A pattern is a space's number and one of its own."""
+
+    def __init__(self, spaces: Sequence[Space[Any]]) -> None:
+        self._spaces = spaces
+
+    def price(self, pattern: Tagged, support: int) -> float:
+        number, own = pattern
+        return self._spaces[number].price(own, support) + math.log(len(self._spaces))
+
+    def rows(self, pattern: Tagged) -> np.ndarray:
+        number, own = pattern
+        return self._spaces[number].rows(own)
+
+    def shorter_forms(self, pattern: Tagged) -> list[Tagged]:
+        number, own = pattern
+        return [(number, form) for form in self._spaces[number].shorter_forms(own)]
+
+    def promising(self, residuals: Residuals) -> tuple[list[Tagged], np.ndarray]:
+        found = [space.promising(residuals) for space in self._spaces]
+        tagged: list[Tagged] = [(number, own) for number, (patterns, _) in enumerate(found) for own in patterns]
+        return tagged, np.concatenate([bitsets for _, bitsets in found])
+
+    def describe(self, pattern: Tagged) -> Description:
+        number, own = pattern
+        return self._spaces[number].describe(own)
 
 
 def size_price(size: int, n_sizes: int) -> float:

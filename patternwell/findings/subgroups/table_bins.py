@@ -40,10 +40,7 @@ class ColumnBins(NamedTuple):
 
 def bin_column(column: NumberColumn | CategoryColumn, out: np.ndarray) -> ColumnBins:
     """Write each row's bin to `out`."""
-    if isinstance(column, NumberColumn):
-        bins = _bin_numbers(column.values, out)
-    else:
-        bins = _bin_categories(column, out)
+    bins = _bin_numbers(column.values, out) if isinstance(column, NumberColumn) else _bin_categories(column, out)
     if not 0 < np.count_nonzero(out == bins.n_bins) < len(out):
         return bins
     others = [price - math.log(1 - _MISSING_SHARE) for price in bins.prices[1:]]

@@ -9,7 +9,7 @@ import numpy as np
 from patternwell.data.tables.raw import CategoryColumn, NumberColumn
 from patternwell.findings.subgroups.gain import Residuals, as_bitset
 from patternwell.findings.subgroups.space import size_price
-from patternwell.findings.subgroups.table_bins import bin_column
+from patternwell.findings.subgroups.table_bins import ColumnBins, bin_column
 from patternwell.findings.subgroups.table_scan import MAX_SET, MISSING, ONE_CUT, BinnedTable, best_conditions
 from patternwell.models.subset.table_terms import Condition, Rule
 from patternwell.specs.languages import Description
@@ -27,7 +27,8 @@ _CACHE_BYTES = 2**27
 class TableSpace:
     def __init__(self, columns: Sequence[NumberColumn | CategoryColumn], n_rows: int, max_length: int) -> None:
         by_column = np.empty((len(columns), n_rows), np.uint16)
-        self.columns, self.bins = [], []
+        self.columns: list[NumberColumn | CategoryColumn] = []
+        self.bins: list[ColumnBins] = []
         for column in columns:
             bins = bin_column(column, by_column[len(self.bins)])
             if bins.has_conditions:
