@@ -5,6 +5,8 @@ from .collections.outliers import outliers as outliers
 from .data.dataset import Dataset as Dataset
 from .data.reading import read as read
 from .errors import PatternwellError as PatternwellError
+from .findings.associations import Associations as Associations
+from .findings.associations import associations as associations
 from .findings.subgroups.listing import Subgroups as Subgroups
 from .findings.subgroups.listing import subgroups as subgroups
 from .models.fitting import Fit as Fit

@@ -9,6 +9,7 @@ import pytest
 import patternwell
 from patternwell import Client
 from patternwell.specs import write_keywords
+from patternwell.specs.associations import AssociationSpec
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.fits import FitSpec
@@ -21,6 +22,7 @@ SPECS_OF_CALL = {
     patternwell.sample: [SampleSpec],
     patternwell.collect: [CollectionSpec],
     patternwell.outliers: [OutlierSpec],
+    patternwell.associations: [AssociationSpec],
     patternwell.fit: [FitSpec],
     patternwell.subgroups: [SubgroupSpec],
     Client.upload: [ReadSpec, JobOptions],

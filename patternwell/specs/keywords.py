@@ -183,6 +183,24 @@ class OutlierKeywords(TypedDict, total=False):
     """The probability that all rows' intervals hold at once. Default: `0.95`."""
 
 
+class AssociationKeywords(TypedDict, total=False):
+    """The fields of `AssociationSpec`."""
+
+    size: int
+    """The most rules to list. Default: `20`."""
+    max_length: int
+    """The most items in a rule, on both sides together. Default: `4`."""
+    rank_by: Literal["leverage", "lift", "confidence", "value"]
+    """What is best: the most rows beyond chance, the highest ratio to chance, the surest, or the most money. Default:
+    `'leverage'`."""
+    alpha: float
+    """The greatest chance that the list holds any false rule. Default: `0.05`."""
+    given: Sequence[str] | None
+    """A basket to recommend for: only rules whose `if` lies within it, and whose `then` does not. Default: `None`."""
+    then: Sequence[str] | None
+    """The items that a rule may end in. By default, all. Default: `None`."""
+
+
 class FitKeywords(TypedDict, total=False):
     """The fields of `FitSpec`."""
 

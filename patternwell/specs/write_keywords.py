@@ -5,6 +5,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from patternwell.specs.associations import AssociationSpec
 from patternwell.specs.base import Spec
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import ReadSpec
@@ -24,6 +25,7 @@ SPECS: list[type[Spec]] = [
     SampleSpec,
     CollectionSpec,
     OutlierSpec,
+    AssociationSpec,
     FitSpec,
     SubgroupSpec,
 ]

@@ -1,0 +1,1 @@
+"""The search for association rules. `search.py` tells how the parts fit."""
