@@ -13,6 +13,7 @@ from patternwell.data.limits import check_size
 from patternwell.data.names import number_items, occurrences, tidy_rows
 from patternwell.data.raw_values import RawValues
 from patternwell.data.runs import selection, taken_runs
+from patternwell.data.sums import summed_rows
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
 from patternwell.specs.columns import Column
@@ -82,7 +83,7 @@ class Dataset:
         check_size(len(indptr) - 1, len(items))
         if amounts is None:
             return cls(items, *tidy_rows(indptr, codes, numbers, len(items)), **fields)
-        ends, indices, values = _summed(indptr, numbers[codes + 1], amounts, len(items))
+        ends, indices, values = summed_rows(indptr, numbers[codes + 1], amounts, len(items))
         return cls(items, ends, indices, values=values, **fields)
 
     def __repr__(self) -> str:
@@ -202,21 +203,3 @@ class Dataset:
         wanted[list(items)] = True
         holders = np.searchsorted(self.indptr, np.flatnonzero(wanted[self.indices]), side="right") - 1
         return np.flatnonzero(np.bincount(holders, minlength=self.n_rows) == wanted.sum())
-
-
-def _summed(
-    indptr: np.ndarray, numbers: np.ndarray, amounts: np.ndarray, n_items: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows with their items ascending and distinct, and the sum of each item's amounts. The number -1 is no item."""
-    row_keys = np.arange(len(indptr), dtype=np.int64) * max(n_items, 1)
-    keys = np.repeat(row_keys[:-1], np.diff(indptr)) + numbers
-    order = np.argsort(keys, kind="stable")
-    if (numbers < 0).any():
-        order = order[numbers[order] >= 0]
-    keys = keys[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    with np.errstate(over="ignore"):
-        values = np.add.reduceat(amounts[order], firsts)
-    if not np.isfinite(values).all():
-        raise InvalidFile("An item's values add up to more than a number can hold.", param="values")
-    return np.searchsorted(keys[firsts], row_keys), numbers[order[firsts]], values

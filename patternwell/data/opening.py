@@ -18,7 +18,7 @@ from patternwell.data.readers.tu import is_tu
 from patternwell.data.readers.workbooks import read_sheet
 from patternwell.data.recognition.delimited import plan_delimited
 from patternwell.data.recognition.encoding import plan_encoding
-from patternwell.data.recognition.formats import TABLE_FORMATS, text_format
+from patternwell.data.recognition.formats import TABLE_FORMATS, is_one_basket, text_format
 from patternwell.data.recognition.matrices import plan_matrix
 from patternwell.data.recognition.molecules import plan_smi
 from patternwell.data.recognition.sequences import plan_sequences
@@ -126,6 +126,8 @@ def _json(text: bytes, spec: ReadSpec, report: Report) -> Opened:
     rows, targets, values = parse_rows(text)
     if spec.format == "smiles":
         rows = [row if isinstance(row, dict | list) else {spec.item_column or "smiles": row} for row in rows]
+    if is_one_basket(text, rows):
+        rows = [rows]
     if not rows or not all(isinstance(row, dict) and not is_graph(row) for row in rows):
         return Opened("json", rows=rows, targets=targets, values=values)
     if values is not None:

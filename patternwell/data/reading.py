@@ -11,6 +11,7 @@ from patternwell.data.names import note_near_twins
 from patternwell.data.opening import Opened, open_file
 from patternwell.data.readers import graph_files, json_rows, sequence_files
 from patternwell.data.readers.baskets import read_baskets, read_table_of_baskets
+from patternwell.data.readers.covariates import covariate_table, learn_covariates
 from patternwell.data.readers.fimi import read_fimi
 from patternwell.data.readers.json_rows import JsonRows
 from patternwell.data.readers.libsvm import read_libsvm
@@ -22,6 +23,7 @@ from patternwell.data.readers.tables import read_table
 from patternwell.data.readers.tu import read_tu
 from patternwell.data.recognition.encoding import plan_encoding
 from patternwell.data.recognition.rows import plan_structure, refuse_unused_options
+from patternwell.data.recognition.tables import plan_table
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.lists import with_lists_as_flags
@@ -157,13 +159,16 @@ def dataset_of(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | N
 
 def _follow(opened: Opened, plan: ReadSpec, report: Report, like: Dataset | None) -> Dataset:
     if opened.format in ("smiles", "sdf"):
-        return read_molecules(opened.table or opened.text, plan, report)
+        molecules, table = read_molecules(opened.table or opened.text, plan, report)
+        if not plan.covariates:
+            return molecules
+        return learn_covariates(molecules, plan_table(*covariate_table(table, plan), report), report)
     if opened.table and opened.format == "baskets" and not plan.item_column:
         return read_table_of_baskets(opened.table, plan, report)
     if opened.table and opened.format in ("orders", "events", "baskets"):
         return read_orders(opened.table, plan, report)
     if opened.table:
-        return read_table(opened.table, plan, report)
+        return read_table(plan_table(opened.table, plan, report), report)
     if opened.delimited:
         return read_baskets(opened.delimited, plan, report)
     if opened.matrix is not None:

@@ -147,7 +147,7 @@ class ReadSpec(Spec):
     missing: Annotated[list[Label] | None, BeforeValidator(_as_markers)] = Field(None, examples=[["-200", "lot:NA"]])
     """The markers for a missing value, each for all columns or, as `column:marker`, for one. They replace ?, NA, N/A,
     NaN, NULL and the like, unless `default` is among them. A blank is always one."""
-    separator: Literal[",", ";", "|", "tab", "space", "one-space", "comma", "semicolon"] | None = None
+    separator: Literal[",", ";", "|", ":", "tab", "space", "one-space", "comma", "semicolon"] | None = None
     """What stands between the cells of a line."""
     quote: Quote | None = None
     """What encloses a cell that holds the separator: `double` or `single` quotes, or a list's `brackets`."""

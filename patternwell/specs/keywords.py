@@ -78,7 +78,7 @@ class ReadKeywords(TypedDict, total=False):
     missing: Sequence[str | float] | str | Mapping[str, object] | None
     """The markers for a missing value, each for all columns or, as `column:marker`, for one. They replace ?, NA, N/A,
     NaN, NULL and the like, unless `default` is among them. A blank is always one. Default: `None`."""
-    separator: Literal[",", ";", "|", "tab", "space", "one-space", "comma", "semicolon"] | None
+    separator: Literal[",", ";", "|", ":", "tab", "space", "one-space", "comma", "semicolon"] | None
     """What stands between the cells of a line. Default: `None`."""
     quote: Literal["double", "single", "brackets"] | None
     """What encloses a cell that holds the separator: `double` or `single` quotes, or a list's `brackets`. Default:

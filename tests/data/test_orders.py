@@ -207,9 +207,10 @@ def test_times_that_cannot_be_read_are_an_error(times):
         read(lines("case,activity,time / 1,pay,{} / 1,open,{}".format(*times)))
 
 
-def test_a_shops_export_asks_for_its_key():
+def test_a_shops_export_asks_for_a_key_that_is_no_order_number():
     content = lines("Name,Lineitem quantity,Lineitem name,Lineitem price / #1,1,tea,2 / #1,2,jam,3 / #2,1,tea,2")
-    assert values(each_reading(content)[0]) == [{"tea": 2, "jam": 6}, {"tea": 2}]
+    assert values(read_twice(content)) == [{"tea": 2, "jam": 6}, {"tea": 2}]
+    assert values(each_reading(content.replace(b"#", b""))[0]) == [{"tea": 2, "jam": 6}, {"tea": 2}]
 
 
 def test_lines_with_no_time_are_listed():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.readers.tables import read_table
+from patternwell.data.readers.tables import PlannedTable, read_table
 from patternwell.data.report import Report
 from patternwell.data.tables.applying import encode_new
 from patternwell.data.tables.raw import with_covariates
@@ -14,10 +14,8 @@ from patternwell.specs.base import JsonObject
 from patternwell.specs.datasets import ALL_COLUMNS, ReadSpec
 
 
-def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Report) -> Dataset:
-    """The dataset with the plan's `covariates`, typed as the columns of a table are."""
-    if not plan.covariates:
-        return dataset
+def covariate_table(table: Table, plan: ReadSpec) -> tuple[Table, ReadSpec]:
+    """The plan's `covariates` as a table of their own, and what the plan says of them."""
     names = table.find_all(plan.covariates, "covariates")
     for param in ("target", "weight", "item_column"):
         if (taken := getattr(plan, param)) and table.find(taken, param) in names:
@@ -31,7 +29,11 @@ def learn_covariates(dataset: Dataset, table: Table, plan: ReadSpec, report: Rep
         return [f"{name}:{setting}" for name, setting in found if name in (ALL_COLUMNS, *names)]
 
     own_plan = plan.but(target=None, weight=None, ignore=[], types=settings("types"), cuts=settings("cuts"))
-    covariates = read_table(replace(table, frame=table.frame.select(names)), own_plan, report)
+    return replace(table, frame=table.frame.select(names)), own_plan
+
+
+def learn_covariates(dataset: Dataset, planned: PlannedTable, report: Report) -> Dataset:
+    covariates = read_table(planned, report)
     markers = {"missing": covariates.reading["missing"]} if "missing" in covariates.reading else {}
     return with_covariates(replace(dataset, reading={**dataset.reading, **markers}), covariates)
 

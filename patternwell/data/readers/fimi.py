@@ -16,7 +16,7 @@ def read_fimi(text: bytes, report: Report) -> Dataset:
     if skipped := len(lines.lines) - len(tokens.lines):
         report.note(f"{skipped} line(s) are blank or start with #, % or @, and are no rows.")
     numbers = np.array([name.isascii() and name.isdigit() for name in tokens.names], bool)
-    if re.search(rb"[,;|]", text[: 2**16]):
+    if any(mark in text[: 2**16] for mark in b",;|"):
         advice, named = "set `format` to baskets", reading("baskets", format="baskets")
     else:
         advice = "set `format` to baskets and `separator` to space"
@@ -27,9 +27,10 @@ def read_fimi(text: bytes, report: Report) -> Dataset:
 
 def spmf_names(text: bytes, tokens: Tokens, report: Report) -> list[str]:
     """The tokens' names after the `@ITEM=number=name` lines, wherever in the file those stand."""
-    given = dict(re.findall(r"(?m)^[ \t]*@ITEM=(\d+)=(.*\S)", text.decode())) if b"@ITEM=" in text else {}
+    is_named = b"@" in text and b"@ITEM=" in text  # one byte is found much faster
+    given = dict(re.findall(r"(?m)^[ \t]*@ITEM=(\d+)=(.*\S)", text.decode())) if is_named else {}
     if given:
         report.note(f"{len(given)} item(s) are named by @ITEM lines.")
     if len(set(given.values())) < len(given):
         report.note("Items that have the same name are one item.")
-    return [given.get(name, name) for name in tokens.names]
+    return [given.get(name, name) for name in tokens.names] if given else tokens.names

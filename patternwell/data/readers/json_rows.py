@@ -22,6 +22,8 @@ def parse_rows(text: bytes) -> JsonRows:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         return JsonRows(_json_lines(text, error))
+    if _is_one_record(document):
+        return JsonRows([document])
     if not isinstance(document, dict):
         document = {"rows": document}
     if unknown := sorted(document.keys() - set(JsonRows._fields)):
@@ -32,6 +34,14 @@ def parse_rows(text: bytes) -> JsonRows:
     if targets is not None and (not isinstance(targets, list) or {list, dict} & set(map(type, targets))):
         raise InvalidFile("`targets` must be a list with one label or number for each row.", param="targets")
     return JsonRows(rows, targets, document.get("values"))
+
+
+def _is_one_record(document: object) -> bool:
+    """Whether the file is a single line of JSON Lines. A misspelt `rows` holds lists or objects, and is none."""
+    if not isinstance(document, dict) or not document or document.keys() & set(JsonRows._fields):
+        return False
+    parts = chain.from_iterable(value if isinstance(value, list) else [value] for value in document.values())
+    return "vertices" in document or not {list, dict} & set(map(type, parts))
 
 
 def _json_lines(text: bytes, as_whole: orjson.JSONDecodeError) -> list[Any]:

@@ -44,7 +44,7 @@ def without_counts(text: bytes) -> bytes:
 
 def _lines(text: bytes) -> tuple[pl.Series, Tokens]:
     """Each line's label, or null if it starts with a pair; and the pairs."""
-    if b"#" in text or b"qid:" in text:
+    if b"#" in text or b"q" in text:
         text = re.sub(rb"#.*|qid:\S+", b"", text)
     tokens = tokenize(without_counts(text)).without_lines()
     firsts = pl.Series("target", tokens.names, pl.String).gather(tokens.firsts)
@@ -100,7 +100,8 @@ def _encoded(pairs: Tokens, entries: pl.DataFrame, columns: Sequence[Column]) ->
     items_per_pair = max([1, *(len(column.cuts or ()) for column in columns if column.thresholds)])
     codes = np.full((len(pairs.names), items_per_pair), -1, np.int32)
     codes[flags["code"], 0] = np.arange(len(flags))
-    for (feature,), own in entries.join(flags, on="code", how="anti").group_by("feature"):
+    measured = entries.join(flags, on="code", how="anti").group_by("feature") if columns else ()
+    for (feature,), own in measured:
         column = by_name[f"x{feature}"]
         values = own["value"].to_numpy(writable=True)
         tests, layers = binned(values, column.name, None, column.cuts or (), column.thresholds)
@@ -119,6 +120,8 @@ def _learn(entries: pl.DataFrame, plan: ReadSpec, report: Report) -> list[Column
     own = {entry.rpartition(":")[0].removeprefix("x"): entry.rpartition(":")[2] for entry in plan.cuts}
     if unknown := own.keys() - set(entries["feature"].unique()):
         raise InvalidSpec(f"There is no feature {min(unknown)!r}.", param="cuts")
+    if not own and (entries["value"] == 1).all():
+        return []
     measured = entries.filter((pl.col("value") != 1).any().over("feature") | pl.col("feature").is_in(list(own)))
     counted = (
         measured.group_by("feature", "value")

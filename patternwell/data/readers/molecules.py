@@ -11,7 +11,6 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
 from patternwell.data.limits import check_size
 from patternwell.data.readers.atoms import chem, graphs_of, parse_smiles
-from patternwell.data.readers.covariates import learn_covariates
 from patternwell.data.report import Report
 from patternwell.data.tables.groups import Groups
 from patternwell.data.tables.markers import markers_of
@@ -41,15 +40,14 @@ def smi_table(text: bytes, has_header: bool, report: Report) -> Table:
     return Table(frame[int(has_header) :], lambda row: lines["line"][row + has_header], has_header)
 
 
-def read_molecules(source: Table | bytes, plan: ReadSpec, report: Report) -> Dataset:
-    """From a table with SMILES or from SDF text, with the target, weights and covariates beside them."""
+def read_molecules(source: Table | bytes, plan: ReadSpec, report: Report) -> tuple[Dataset, Table]:
+    """From a table with SMILES or from SDF text: the molecules with their target and weights, and their columns."""
     if isinstance(source, Table):
         graphs, table = read_smiles(source, plan, report), source
     else:
         graphs, table = read_sdf(source, plan, report)
     _list_unreadable(table, report)
-    dataset = Groups.of(table, plan.but(group_by=None), report).labelled(graphs, plan, report)
-    return learn_covariates(dataset, table, plan, report)
+    return Groups.of(table, plan.but(group_by=None), report).labelled(graphs, plan, report), table
 
 
 def read_smiles(table: Table, plan: ReadSpec, report: Report, rdkit_hydrogens: bool = False) -> Graphs:

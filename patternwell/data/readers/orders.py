@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from patternwell.data.dataset import Dataset
-from patternwell.data.names import number_items
+from patternwell.data.names import number_items, occurrences
 from patternwell.data.report import Report
 from patternwell.data.sequences import Sequences
 from patternwell.data.tables.amounts import read_amounts
@@ -51,15 +51,18 @@ def read_orders(table: Table, plan: ReadSpec, report: Report) -> Dataset:
     if plan.format == "events":
         lines, baskets, plan = _events(table, groups, lines, plan, report)
     else:
-        lines = lines[np.argsort(groups.owners[lines], kind="stable")]
         baskets = groups.owners[lines]
+        if (baskets[1:] < baskets[:-1]).any():
+            lines = lines[np.argsort(baskets, kind="stable")]
+            baskets = groups.owners[lines]
     names, entries = _named_entries(table, item_column, lines, baskets, plan)
     entries = _without_blanks(table, groups, entries, report)
     amounts = None
     if plan.quantity or plan.price:
         entries, amounts = _bought(table, groups, entries, plan, report)
 
-    row_starts = np.searchsorted(groups.owners[entries.lines], np.arange(groups.count + 1))
+    row_lengths = occurrences(groups.owners[entries.lines], groups.count)
+    row_starts = np.cumulative_sum(row_lengths, include_initial=True)
     if plan.format == "events":
         item_starts = np.append(np.flatnonzero(np.diff(entries.baskets, prepend=-1)), len(entries.lines))
         event_starts = np.searchsorted(item_starts, row_starts)
@@ -164,7 +167,7 @@ def _bought(
     has_return = np.zeros(entries.baskets[-1] + 1, bool)
     has_return[entries.baskets[is_return]] = True
     in_doubt = np.flatnonzero(has_return[entries.baskets])
-    pairs = entries.baskets[in_doubt] * (int(entries.items.max()) + 1) + entries.items[in_doubt]
+    pairs = entries.baskets[in_doubt].astype(np.int64) * (int(entries.items.max()) + 1) + entries.items[in_doubt]
     pair_of = np.unique(pairs, return_inverse=True)[1]
     net_quantities = np.bincount(pair_of, quantities[in_doubt]).round(_DECIMALS)
     net_amounts = np.bincount(pair_of, amounts[in_doubt])

@@ -1,7 +1,7 @@
 """A sheet of a workbook: xlsx, xlsb, xls or ods. Cells keep their types, and a merged cell fills its range."""
 
 import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, cast
@@ -18,9 +18,9 @@ from python_calamine import (
 
 from patternwell.data.garbage import without_collecting
 from patternwell.data.limits import check_size
-from patternwell.data.readers.sheet_gaps import without_gaps
+from patternwell.data.readers.sheet_gaps import ODS_CONTENT, without_gaps
 from patternwell.data.tables.grid import Grid
-from patternwell.data.tables.table import Table, cell_text
+from patternwell.data.tables.table import Table, as_text, cell_text
 from patternwell.errors import InvalidFile, InvalidSpec, ambiguous, reading
 from patternwell.specs.names import match_name
 
@@ -61,25 +61,37 @@ def read_sheet(data: bytes, members: Mapping[str, bytes], wanted: str | None, ma
     """`members` are the files within a workbook that is a zip file."""
     data, row_numbers = without_gaps(data, members, max_bytes)
     try:
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), wanted)
-        rows = cast("list[list[object]]", sheet.to_python(empty_as_none=True))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet = _choose_sheet(book, wanted, has_merged_cells=ODS_CONTENT not in members)
+        rows = _rows(sheet)
     except (CalamineError, pl.exceptions.PanicException) as error:
         raise InvalidFile(f"The workbook cannot be read: {error}") from None
     check_size(len(rows), n_columns=sheet.width)
     _fill_merged(rows, sheet)
-    first_row = (sheet.start or (0, 0))[0] + 1
-    lines = np.arange(first_row, first_row + len(rows))
+    lines = np.array(sorted(rows)) + 1
     if row_numbers is not None:
         lines = row_numbers[lines]
 
     texts = []
     numbers = []
-    for position, cells in enumerate(zip(*rows, strict=True)):
-        texts.append(pl.Series(str(position), list(map(_text, cells)), pl.String))
+    for position, cells in enumerate(zip(*(rows[number] for number in sorted(rows)), strict=True)):
         own = [cell if type(cell) in (int, float) else None for cell in cells]
         numbers.append(pl.Series(str(position), own, pl.Float64, strict=False))
+        texts.append(_texts(cells, numbers[-1]))
     whole = Sheet(sheet.name, Grid(pl.DataFrame(texts), lines, lines + 1), pl.DataFrame(numbers))
     return whole.without_lines(np.setdiff1d(lines, whole.grid.without_blank_rows().first_lines).tolist())
+
+
+def _rows(sheet: CalamineSheet) -> dict[int, list[object]]:
+    """The rows that are not blank, by their number from 0. In a single column, a blank may be a missing value."""
+    rows = enumerate(cast("Iterator[list[object]]", sheet.iter_rows(empty_as_none=True)))
+    return {number: row[-sheet.width :] for number, row in rows if sheet.width == 1 or row.count(None) < len(row)}
+
+
+def _texts(cells: Sequence[object], numbers: pl.Series) -> pl.Series:
+    """Python writes only the cells that are no numbers, and those that polars might give an exponent."""
+    others = (~numbers.abs().is_between(1e-3, 1e12)).fill_null(True).arg_true()
+    return as_text(numbers).scatter(others, pl.Series([_text(cells[row]) for row in others.to_list()], dtype=pl.String))
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -87,7 +99,7 @@ def _text(cell: object) -> str | None:
     return None if cell is None or cell == "" else cell_text(cell)
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None, has_merged_cells: bool) -> CalamineSheet:
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     if wanted is not None:
         if not (found := match_name(wanted, book.sheet_names)):
@@ -95,7 +107,8 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
             detail = f"There is no sheet {wanted!r}. The sheets are {names}."
             raise InvalidSpec(detail, param="sheet", readings=readings)
         names = [found]
-    sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=has_merged_cells) for name in names]
+    sheets = [sheet for sheet in sheets if sheet.height]
     check_size(len(sheets))
     sheets = [sheet for sheet in sheets if sheet.height > 2 and sheet.width > 1] or sheets
     if len(sheets) > 1:
@@ -104,17 +117,19 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     return sheets[0]
 
 
-def _fill_merged(rows: Sequence[list[object]], sheet: CalamineSheet) -> None:
+def _fill_merged(rows: dict[int, list[object]], sheet: CalamineSheet) -> None:
     """A title that is merged across the table stays one cell, or it would pass for the header."""
     try:
         ranges = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         return
-    top, left = sheet.start or (0, 0)
+    left = (sheet.start or (0, 0))[1]
+    bottom = max(rows)
     for (first_row, first_column), (last_row, last_column) in sorted(ranges):
-        if not (0 <= first_row - top < len(rows) and 0 <= first_column - left < sheet.width):
+        if not (first_row in rows and 0 <= first_column - left < sheet.width):
             continue
-        spanned = rows[first_row - top : last_row - top + 1]
+        numbers = range(first_row, min(last_row, bottom) + 1)
+        spanned = [rows.setdefault(number, [None] * sheet.width) for number in numbers]
         columns = slice(first_column - left, min(last_column - left + 1, sheet.width))
         value = spanned[0][columns.start]
         is_title = last_column > first_column and sum(cell is not None for row in spanned for cell in row) == 1

@@ -12,7 +12,7 @@ from patternwell.data.omissions import Omission
 from patternwell.data.recognition.layout import lacks_a_cell
 from patternwell.data.recognition.lists import holds_lists
 from patternwell.data.tables.dates import looks_like_date
-from patternwell.data.tables.delimited import Delimited
+from patternwell.data.tables.delimited import Delimited, first_lines
 from patternwell.data.tables.grid import Row
 from patternwell.data.tables.numbers import looks_numeric
 from patternwell.errors import ambiguous, reading
@@ -25,6 +25,8 @@ _ID_HEADING = re.compile(
 #: What R and pandas fill short rows with.
 _PADDINGS = ("NA", "NaN", "nan", "None", "NULL", "null")
 _MAX_LEADING_CELLS = 3
+_GLANCE_LINES = 200
+_LABELLED = re.compile(rb"(?m)((?:[A-Za-z]+[ _#-]?)?\d+) ?:(?:[ \t]+|$)([^:\n]*)$")
 
 
 class NumberedHeader(NamedTuple):
@@ -91,9 +93,10 @@ def _heads_items(header: Row, first: int, rows: list[Row]) -> bool:
     are_positions = header.cells[:first] == [""] and header.cells[first] == "0"
     if names & cells and not are_positions:
         return False
-    if re.search("(?i)item|product|article", header.cells[first]):
-        return True
     lengths = {row.filled for row in rows}
+    if re.search("(?i)item|product|article", header.cells[first]):
+        # A questionnaire has items too. Most of its rows are full, and repeat an answer.
+        return has_distinct_cells(rows) or 2 * sum(row.filled == len(names) for row in rows) <= len(rows)
     if any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", cell) for cell in cells):
         return False
     if len(lengths) > 2 and len(rows) > 5:
@@ -254,6 +257,19 @@ def plan_list_column(rows: list[Row], plan: ReadSpec) -> ReadSpec | None:
     return plan.but(format="baskets", item_column=str(column + 1))
 
 
+def plan_labelled_lines(text: bytes, plan: ReadSpec) -> ReadSpec:
+    """Lines such as `T1: tea, jam`, as textbooks write baskets, are an id and a list."""
+    if not _LABELLED.match(text):
+        return plan
+    lines = [line for line in first_lines(text, 1).split(b"\n", _GLANCE_LINES)[:-1] if line.strip()]
+    found = list(filter(None, map(_LABELLED.match, lines)))
+    if len({one[1] for one in found}) < max(2, len(lines)):
+        return plan
+    if not any(re.search(rb"[,;|]", one[2]) for one in found):
+        plan = plan.but(item_separator=plan.item_separator or "space")
+    return plan.but(format="baskets", separator=":", header=False, item_column="2")
+
+
 def _list_column(rows: list[Row]) -> int | None:
     if not rows or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) > _MAX_LEADING_CELLS + 1:
         return None
@@ -278,6 +294,8 @@ def _are_lists(cells: list[str], is_headed: bool) -> bool:
         return True
     if all(re.fullmatch(r"\{[^{}:]*\}", cell) for cell in cells):
         return True
+    if not re.search("[,;|]", "".join(cells)):
+        return False
     pieces = [Row(0, re.split(r"\s*[,;|]\s*", cell)) for cell in cells]
     if 4 * sum(row.filled > 1 for row in pieces) < len(pieces) or all(map(looks_numeric, cells)):
         return False

@@ -4,6 +4,7 @@ A name only makes a column a candidate. Its values must bear the name out.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -14,17 +15,38 @@ from patternwell.data.tables.times import looks_like_time
 from patternwell.specs.datasets import MISSING_NUMBER, ReadSpec
 
 # Each pattern is matched against a name's letters and digits, in lower case.
-NUMBER = "(id|no|nr|num|number|#|key|code)"
-ORDER_WORD = "(sales?order|transaction|trans|txn|order|invoice|basket|receipt|bill|cart|session|tid)"
+NUMBER = "(id|no|nr|num|number|nummer|#|key|code|ref|reference)"
+_NUMBER_OF = "(id|n|no|nr|num|numero|cod|codigo)(de|do|da)?"
+ORDER_WORD = (
+    "(sales?order|transaction|trans|txn|order|invoice|basket|receipt|bill|cart|session|tid"
+    "|bestell(ung)?|auftrags?|rechnungs?|beleg|bon|commande|facture|pedido|factura|ordine|bestelling)"
+)
 ORDER = f"{ORDER_WORD}{NUMBER}?"
-NUMBERED_ORDER = f"({ORDER_WORD}|ticket|sale|purchase|check){NUMBER}"
-PERSON = f"(customer|member|user|client|patient|visitor|shopper|household|student|account){NUMBER}?"
-CASE = f"(case|trace|sequence){NUMBER}?|caseconceptname"
-ITEM = "(line)?(items?|products?|article|sku|stockcode|description)(name|description|desc|title|id|code|no|number)?"
-ACTIVITY = "(activity|event|action|task)(name|type|label|code|id)?|conceptname"
-QUANTITY = "(item|lineitem|order)?(quantity|qty|units)(ordered|sold)?"
-PRICE = "(unit|item|lineitem|product|sales?|selling)?price(each|perunit|peritem)?"
-TIME = "(event|time)?(timestamp|datetime|time|date)|ts"
+NUMBERED_ORDER = (
+    f"((amazon|merchant|shop|web|pos|purchase|customer)?{ORDER_WORD}|ticket|sale|purchase|check){NUMBER}"
+    f"|{_NUMBER_OF}({ORDER_WORD}|ticket)"
+)
+PERSON = f"(customer|member|user|client|patient|visitor|shopper|household|student|account)(pseudo)?{NUMBER}?"
+CASE = f"(case|trace|sequence){NUMBER}?|caseconceptname|(fall|vorgangs?|caso){NUMBER}|{_NUMBER_OF}(case|caso|cas)"
+ITEM = (
+    "(line)?(items?|products?|article|sku|stockcode|description|artikel|produkt|produit|producto|articulo|produto"
+    "|prodotto|articolo)(name|description|desc|title|id|code|no|number|nr|nummer|bezeichnung)?"
+)
+ACTIVITY = (
+    "(activity|event|action|task|aktivitat|ereignis|activite|actividad|atividade|attivita|activiteit|evento)"
+    "(name|type|label|code|id|en|de)?|conceptname"
+)
+QUANTITY = (
+    "(item|lineitem|order)?(quantity|qty|units)(ordered|sold|purchased)?"
+    "|menge|anzahl|quantite|qte|cantidad|quantidade|quantita|aantal"
+)
+PRICE = (
+    "(unit|item|lineitem|product|sales?|selling)?price(each|perunit|peritem)?"
+    "|(einzel|stuck)?preis|(prix|precio|preco|prezzo)(unitaire|unitario)?|prijs"
+)
+TIME = "(event|time)?(timestamp|datetime|time|date)|ts|zeitstempel|zeit|datum|horodatage|fecha"
+#: Under these names, numbers are times only if no column is called a `TIME`.
+OTHER_TIME = "(start|begin|created?|occurred|logged|unix|epoch)(at|on|time|timestamp|ts)?(ms|s)?|.+timestamp"
 STEP = "(event)?(step|position|order|index|seq|sequence|rank)(no|nr|num|number)?"
 _NO_PART_OF_A_NAME = re.compile(r"\(.*\)|[^\w#]|_")
 _GLANCE = 300
@@ -36,7 +58,8 @@ def named(names: Sequence[str], pattern: str) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    return _NO_PART_OF_A_NAME.sub("", name.casefold())
+    """Accents come apart from their letters, and go with the other signs."""
+    return _NO_PART_OF_A_NAME.sub("", unicodedata.normalize("NFKD", name).casefold())
 
 
 class Candidates:
@@ -60,11 +83,19 @@ class Candidates:
 
     def keys(self, pattern: str) -> list[str]:
         """The columns of such a name in which a value comes again."""
-        return [name for name in self.named(pattern) if not self.is_unique([name])]
+        return [name for name in self.named(pattern) if not self.is_unique(name)]
 
-    def is_unique(self, names: list[str]) -> bool:
-        filled = self.table.frame.select(names).drop_nulls()
-        return all(part.n_unique() == part.height for part in (filled.head(_GLANCE), filled) if part.height)
+    def is_unique(self, name: str) -> bool:
+        filled = self.table.cells(name).drop_nulls()
+        return all(part.n_unique() == len(part) for part in (filled.head(_GLANCE), filled))
+
+    def run_lengths(self, name: str) -> pl.Series:
+        """Among the first lines, how many in a row have the same value."""
+        return self.table.cells(name).head(10 * _GLANCE).rle().struct.field("len")
+
+    def is_scattered(self, name: str) -> bool:
+        """Whether the lines of one value lie apart, as those of a category do and those of an order seldom."""
+        return len(self.run_lengths(name)) > 1.5 * self.table.cells(name).head(10 * _GLANCE).n_unique()
 
     def varies_within(self, keys: list[str], name: str) -> bool:
         start = self.table.frame.head(100 * _GLANCE)
@@ -91,5 +122,5 @@ class Candidates:
         if texts <= {"0", "1", "true", "false", "yes", "no"} or self.holds_times(name):
             return False
         if self.holds_numbers(name):
-            return bool(named([name], f".+{NUMBER}")) and not self.is_unique([name])
-        return self.table.frame.height < 20 or not self.is_unique([name])
+            return bool(named([name], f".+{NUMBER}")) and not self.is_unique(name)
+        return self.table.frame.height < 20 or not self.is_unique(name)

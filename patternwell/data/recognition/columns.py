@@ -35,6 +35,7 @@ _PLACEHOLDER = re.compile(
 _LEFT_OUT = {
     "index": "Left out as a data frame's index: {}. `types` keeps one.",
     "identifier": "Left out as identifiers, since nearly every row has its own value: {}. `types` keeps one.",
+    "margin": "Left out as the total of each row: {}. `types` keeps it.",
     "opaque": "Left out because they hold lists, durations or bytes: {}.",
 }
 
@@ -103,10 +104,19 @@ def _matrix_kinds(parsed: ParsedTable, plan: ReadSpec, roles: Roles, guesses: di
     key = _key_column(parsed, profiles)
     if key is not None:
         del profiles[key], free[key]
+    margin = None
+    if last in profiles and counts.is_total(parsed, last, profiles.keys() - {last}):
+        margin = last
+        del profiles[margin], free[margin]
     if profiles:
-        kinds |= dict.fromkeys(counts.count_columns(parsed, profiles, len(free) - len(profiles), plan), "flag")
-    if key is not None and len(kinds) >= max(len(free), 3):
-        kinds[key] = "identifier"
+        no_items = [name for name in (key, margin) if name is not None]
+        counted = counts.count_columns(parsed, profiles, len(free) - len(profiles), no_items, plan)
+        kinds |= dict.fromkeys(counted, "flag")
+    if len(kinds) >= max(len(free), 3):
+        if key is not None:
+            kinds[key] = "identifier"
+        if margin is not None:
+            kinds[margin] = "margin"
     return kinds
 
 
@@ -115,7 +125,7 @@ def _key_column(parsed: ParsedTable, profiles: dict[str, Profile]) -> str | None
     name = next(iter(parsed.table.names))
     if name not in profiles or not profiles[name].is_whole or profiles[name].n_filled < 5:
         return None
-    numbers = next(iter(parsed.numbers(name)[0].values()))
+    numbers = parsed.any_numbers(name)
     return name if (numbers.diff()[1:] > 0).fill_null(False).all() else None
 
 
@@ -177,7 +187,7 @@ class _Guesser:
         return self._placeholders(set(stray_texts(self._table, name, unread)))
 
     def _numbers(self, name: str, markers: tuple[str, ...] = ()) -> _Guess:
-        numbers = next(iter(self._parsed.numbers(name)[0].values()))
+        numbers = self._parsed.any_numbers(name)
         profile = profile_of(numbers, stop_at_fraction=len(self._table.names) < WIDE)
         guess = _Guess("number", profile.is_boolean, profile, markers)
         if not profile.n_filled:

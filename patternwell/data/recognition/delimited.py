@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from patternwell.data.omissions import Omission, as_option, asked_lines, plan_omissions, with_lines_emptied
 from patternwell.data.recognition import baskets, formats
+from patternwell.data.recognition.candidates import PRICE, QUANTITY, named
 from patternwell.data.recognition.dialect import plan_dialect
 from patternwell.data.recognition.layout import Layout, is_commented_header, lay_out, plan_header
 from patternwell.data.recognition.molecules import has_header
@@ -23,7 +24,7 @@ from patternwell.specs.names import match_name
 
 #: Comments, blank lines and Excel's `sep=;`, at the top of a file.
 _PREAMBLE = re.compile(rb'(?:"?sep=.+\n|#[ !#-].*\n|#?[ \t]*\n)*')
-_SEPARATOR_WORDS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_SEPARATOR_WORDS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space", ":": "colon"}
 
 
 def plan_delimited(
@@ -32,6 +33,8 @@ def plan_delimited(
     """The plan, and what was parsed on the way to it: a table, or the text of baskets."""
     names = known_names(plan, model_columns)
     preamble = _preamble(text)
+    if plan.separator is None and not plan.header and _may_list_baskets(plan):
+        plan = baskets.plan_labelled_lines(text, plan)
     has_separator = plan.separator is not None
     if not has_separator and _heads_one_column_of_lists(text, plan):
         plan = plan.but(separator="tab")  # so that commas and semicolons stay within the lists
@@ -154,8 +157,12 @@ def _plan_table(
 
     header, body = (first, layout.rows[1:]) if plan.header else (None, layout.rows)
     # A number may turn out to be a name, which must stay as it was written.
-    as_written = plan.format != "table" or model_columns is not None or plan.types or plan.decimal
+    as_written = plan.format not in ("table", "orders") or model_columns is not None or plan.types or plan.decimal
     numbers = {} if as_written else plain_number_columns(source, header, body)
+    if plan.format == "orders":
+        are_names_given = plan.group_by or plan.item_column or layout.width == 2
+        amounts = [plan.quantity, plan.price] if are_names_given else named([*numbers.values()], f"{QUANTITY}|{PRICE}")
+        numbers = {position: heading for position, heading in numbers.items() if heading in amounts}
     # polars takes the number of columns from its first line, so that must be a whole one.
     is_uneven = len(first.cells) != layout.width or layout.short_header or first.line < source.first_line
     start = body[0].line if header and body and is_uneven else first.line

@@ -1,7 +1,9 @@
 """Which encoding a text has. chardet decides."""
 
 import io
+import re
 from contextlib import suppress
+from itertools import islice
 
 from patternwell.errors import InvalidFile, ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
@@ -18,16 +20,29 @@ _READ = {
 #: A file of data holds too few words to tell these apart with certainty, so the user is asked.
 _ASKED = {"cp1251": "Windows-1251", "cp932": "cp932", "gb18030": "GB18030", "cp949": "cp949"}
 
+_BLOCK = re.compile(rb"(?s).{1,16384}[^,;\t\r\n]*")
+_SAMPLED_BLOCKS = 8
+
 
 def plan_encoding(data: bytes, plan: ReadSpec) -> ReadSpec:
     if plan.encoding or data.isascii():
         return plan
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=[*_READ, *_ASKED], compat_names=False)
+    sample = _sample(data)
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=[*_READ, *_ASKED], compat_names=False)
     if found["encoding"] in _READ:
         return plan.but(encoding=_READ[found["encoding"]])
     raise _question(data, _ASKED.get(found["encoding"] or ""))
+
+
+def _sample(data: bytes) -> bytes:
+    """The distinct cells that are not ASCII. The others say nothing, and would outweigh a few words."""
+    if b"\0" in data:  # UTF-16 cannot be cut at single bytes
+        return data[: 2**16]
+    blocks = (found[0] for found in _BLOCK.finditer(data) if not found[0].isascii())
+    cells = re.split(rb"[,;\t\r\n]", b",".join(islice(blocks, _SAMPLED_BLOCKS)))
+    return b",%b," % b",".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
 
 
 def _question(data: bytes, likely: str | None) -> InvalidFile:

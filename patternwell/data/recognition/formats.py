@@ -1,6 +1,8 @@
 """`format=auto`: telling the formats apart by the start of a file."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 
 from patternwell.data.readers.sequence_files import is_spmf
 from patternwell.data.recognition import baskets
@@ -27,6 +29,14 @@ def wants_table(spec: ReadSpec) -> bool:
 
 def is_json(text: bytes) -> bool:
     return bool(re.match(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|\d+\s*(,\s*\d+\s*)*\]\s*(\[|$)))', text))
+
+
+def is_one_basket(text: bytes, rows: Sequence[object]) -> bool:
+    """Whether a bare list is a single line of JSON Lines. Molecules, or names with commas, may each be a row."""
+    if not rows or not text.startswith(b"[") or not all(type(row) in (str, int) for row in rows):
+        return False
+    names = list(map(str, rows))
+    return text.find(b"\n") >= len(text.rstrip()) and "," not in "".join(names) and not are_smiles(names[:40])
 
 
 def is_arff(text: bytes) -> bool:
@@ -73,7 +83,8 @@ def _by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
     """The formats that a file's own syntax gives away."""
     start = text[:_START_BYTES]
     start = start[: start.rfind(b"\n") + 1] or start
-    lines = [line.split() for line in re.sub(rb"(?m)^\s*[#%@].*", b"", start).splitlines()[:100] if line.strip()]
+    filled = (words for words in map(bytes.split, start.splitlines()) if words and words[0][:1] not in b"#%@")
+    lines = list(islice(filled, 100))
     if is_json(text):
         return "json"
     if is_arff(text):
@@ -90,7 +101,7 @@ def _by_syntax(text: bytes, spec: ReadSpec) -> Format | None:
         return "libsvm"
     if spec.separator in (None, "space") and b"\t" not in start and is_smi(text):
         return "smiles"
-    if _are_libsvm(lines):
+    if b":" in start and _are_libsvm(lines):
         return "libsvm"
     if spec.separator or spec.group_by or spec.skip_columns or wants_table(spec) or not lines:
         return None
@@ -107,8 +118,10 @@ def _are_libsvm(lines: list[list[bytes]]) -> bool:
 
 def _by_whole_numbers(start: bytes, lines: list[list[bytes]]) -> Format | None:
     """Lines of whole numbers between blanks are FIMI, unless they could as well be a table or sequences."""
-    are_whole = [all(map(bytes.isdigit, line)) for line in lines]
-    if not are_whole[0] or 2 * sum(are_whole) <= len(lines) or re.search(rb"(?m)^[^#%@\n]*[,;|]", start):
+    are_whole = [b"".join(line).isdigit() for line in lines]
+    if not are_whole[0] or 2 * sum(are_whole) <= len(lines):
+        return None
+    if any(mark in start for mark in b",;|") and re.search(rb"(?m)^[^#%@\n]*[,;|]", start):
         return None
     itemsets = reading("lists of item numbers", format="fimi")
     sequences = reading("sequences of item numbers", format="sequences")
@@ -178,7 +191,8 @@ def _table_or_baskets(layout: Layout) -> Format:
     body = rows[1:] if layout.header else rows
     is_regular = _is_regular(layout)
     fits_the_header = all(len(row.cells) <= len(rows[0].cells) for row in body)
-    if baskets.starts_with_headings(rows) and not (layout.typed and layout.width == 1):
+    fills_the_header = all(row.filled == len(row.cells) == layout.width for row in rows)
+    if baskets.starts_with_headings(rows) and not (layout.typed and (layout.width == 1 or fills_the_header)):
         return "baskets"
     if layout.header and layout.typed and (is_regular or fits_the_header):
         return "table"

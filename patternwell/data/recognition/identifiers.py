@@ -1,6 +1,7 @@
 """Columns of whole numbers that name things and measure nothing."""
 
 import re
+from itertools import islice
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from patternwell.data.tables.table import Table
 UNIQUE_SHARE = 0.9
 _MIN_COUNTED_ROWS = 20
 _MIN_SERIAL_ROWS = 8
+_MAX_INDEX_LEVELS = 3
 
 #: What pandas, R and pyarrow call an index that had no name.
 _INDEX_NAME = re.compile(r"(?i)unnamed: ?0(\.\d+)?|\.\.\.1|__index_level_\d+__")
@@ -26,9 +28,10 @@ _ROW_NAME = re.compile(r"(?i)index|idx|level_0|row")
 
 def is_index(table: Table, name: str) -> bool:
     """Whether a data frame's index was saved as this column. Whatever it holds, it is no feature."""
-    if table.names[name] == 0 and table.headed and len(table.names) > 1:
-        written = table.source_name(name)
-        if written is not None and not written.strip():
+    position = table.names[name]
+    if table.headed and position < min(_MAX_INDEX_LEVELS, len(table.names) - 1):
+        written = map(table.source_name, islice(table.names, position + 1))
+        if all(heading is not None and not heading.strip() for heading in written):
             return True
     return bool(_INDEX_NAME.fullmatch(name))
 

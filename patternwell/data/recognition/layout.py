@@ -94,7 +94,7 @@ def is_comment(row: Row) -> bool:
 
 
 def is_typed(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
+    return cell.isdecimal() or looks_numeric(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
 
 
 def typed_columns(rows: list[Row], width: int) -> list[int]:
@@ -117,9 +117,9 @@ def header_sign(first: Row, body: list[Row], typed: list[int]) -> bool | None:
     if names_typed_columns(first, typed) or _numbers_columns(first, body, typed):
         return True
     texts = [column for column in _telling_columns(len(first.cells)) if first.cells[column] and column not in typed]
-    values = {column: {row.cell(column) for row in body} for column in texts}
-    if any(first.cells[column] in values[column] for column in texts):
+    if any(row.cell(column) == first.cells[column] for row in body for column in texts):
         return False
+    values = {column: {row.cell(column) for row in body} for column in texts}
     # Where a column repeats its values, one that comes only in the first row is likely a name.
     n_repetitive = sum(len(values[column]) <= 0.7 * len(body) for column in texts)
     if not typed:

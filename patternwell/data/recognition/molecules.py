@@ -7,7 +7,7 @@ import polars as pl
 
 from patternwell.data.readers.atoms import parse_smiles
 from patternwell.data.tables.roles import roles_of
-from patternwell.data.tables.table import Table
+from patternwell.data.tables.table import Table, is_text
 from patternwell.errors import InvalidSpec, ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
 
@@ -36,7 +36,7 @@ def are_smiles(texts: Sequence[str]) -> bool:
 
 def is_smi(text: bytes) -> bool:
     """Whether each line is a SMILES, alone or before blanks and its other words."""
-    lines = [line.split() for line in text[: 2**14].decode(errors="replace").split("\n")[:-1]]
+    lines = [line.split(maxsplit=1) for line in text[: 2**14].decode(errors="replace").split("\n", 5 * _GLANCE)[:-1]]
     firsts = [words[0] for words in lines if words and not words[0].startswith("#")][:_GLANCE]
     if firsts and not _SMILES.fullmatch(firsts[0]):  # a header
         return not re.search("[,;|]", firsts[0]) and are_smiles(firsts[1:])
@@ -72,8 +72,8 @@ def plan_molecules(table: Table, plan: ReadSpec) -> ReadSpec:
     found = _smiles_columns(table, [name for name in roles.features if name not in set_aside])
     if not found and not is_asked:
         return plan
-    texts = table.frame.select(pl.col(pl.String, pl.Enum, pl.Categorical)).head(_GLANCE).cast(pl.String)
-    found = found or [cells.name for cells in texts if texts.width == 1 or _mostly_parse(cells)]
+    texts = [cells.head(_GLANCE).cast(pl.String) for cells in table.frame if is_text(cells)]
+    found = found or [cells.name for cells in texts if len(texts) == 1 or _mostly_parse(cells)]
     if len(found) == 1:
         return plan.but(format="smiles", item_column=found[0])
     if found:
@@ -86,8 +86,7 @@ def plan_molecules(table: Table, plan: ReadSpec) -> ReadSpec:
 
 def _smiles_columns(table: Table, names: list[str]) -> list[str]:
     """Under the name `smiles` one molecule is evidence enough."""
-    schema = table.frame.schema
-    texts = [name for name in names if schema[name] in (pl.String, pl.Enum, pl.Categorical)]
+    texts = [name for name in names if name not in table.sparse and is_text(table.cells(name))]
 
     def glance(name: str) -> list[str]:
         cells = table.cells(name)

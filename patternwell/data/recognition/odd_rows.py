@@ -20,6 +20,8 @@ _SUMMARY = (
     r"(?i)^\s*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|gesamt\w*|итого|合計|all|average|avg|mean)"
     r"(\s*:|\s+\S.*)?\s*$"
 )
+#: As Markdown and SQL consoles draw it.
+_RULE = re.compile(r":?[-=+]{3,}:?")
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|.*[%°/$€£²³µ^].*|(in )?([a-z]{1,3}\d?\.?|mmhg|kcal|"
     r"(year|month|week|day|hour|minute|second|unit|count|number|point|percent|met(er|re)|gram|dollar|euro|degree)s?)"
@@ -44,11 +46,17 @@ def _units(header: Row, rows: list[Row]) -> list[Omission]:
     if len(rows) < 3 or rows[0].line != header.next_line:
         return []
     row, below = rows[0], rows[1:]
+    if all(_RULE.fullmatch(cell) for cell in row.cells if cell) and not any(
+        _RULE.match(cell) for cell in below[0].cells
+    ):
+        return [Omission(row.lines, "a rule below the header")]
+    if any(map(is_typed, row.cells)):
+        return []
     typed = typed_columns(below, len(header.cells))
     over_numbers = [cell for column in typed if (cell := row.cell(column)) not in MISSING_NUMBER]
     over_texts = [cell for column, cell in enumerate(row.cells) if column not in typed]
     is_all_dashes = len(typed) > 1 and set(row.cells) <= {"", "-"}
-    if not (is_all_dashes or names_typed_columns(row, typed)) or any(map(is_typed, row.cells)):
+    if not (is_all_dashes or names_typed_columns(row, typed)):
         return []
     if any(cell and cell == other.cell(column) for other in below for column, cell in enumerate(row.cells)):
         return []
@@ -158,7 +166,8 @@ def _sums_the_rest(grid: Grid, last: Row, typed: list[int]) -> bool:
         start = cells[:-1].head(200).cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
         if not (start < 0).any() and np.nansum(start) > _upper_bound(last.cell(column)):
             return False
-        numbers = _numbers(cells)
+    for column in columns[:_MAX_SUMS]:
+        numbers = _numbers(grid.frame.to_series(column))
         addends = np.nan_to_num(numbers[:-1], posinf=0, neginf=0)
         if np.count_nonzero(addends) < 3 or not _is_close(numbers[-1], addends.sum()):
             return False

@@ -12,6 +12,7 @@ from patternwell.data.recognition.candidates import (
     NUMBER,
     NUMBERED_ORDER,
     ORDER,
+    OTHER_TIME,
     PERSON,
     PRICE,
     QUANTITY,
@@ -28,6 +29,9 @@ from patternwell.errors import InvalidSpec, Reading, ambiguous, reading
 from patternwell.specs.datasets import ReadSpec
 
 _AS_TABLE = reading("a table, with a row for each line", format="table")
+#: Many lines with no more than so many values are groups of a table, unless the values are called numbers or ids.
+_FEW_KEYS = 5
+_MANY_LINES = 30
 
 
 def names_lines(header: Sequence[str]) -> bool:
@@ -97,22 +101,78 @@ def _recognised(columns: Candidates, plan: ReadSpec) -> ReadSpec:
     if cell := _list_of_items(columns, plan):
         return plan.but(format="orders", item_column=cell)
 
-    orders = columns.keys(f"{ORDER}|{NUMBERED_ORDER}")
-    if items and (orders or (columns.named(ORDER) and columns.table.frame.width == 2)):
+    keys = columns.keys(f"{ORDER}|{NUMBERED_ORDER}")
+    orders = [name for name in keys if not _is_category(columns, name)]
+    if items and orders:
+        return _as_orders(columns, plan, orders)
+    if items and not keys and columns.named(ORDER) and columns.table.frame.width == 2:
         return plan.but(format="orders")
     if activities and (cases := columns.keys(CASE) or orders or columns.keys(PERSON)):
         return _as_log(columns, plan, cases[0], activities[0])
     if items and not columns.named(ORDER) and (people := columns.keys(PERSON)):
         return _as_purchases(columns, plan, people[0], _readable(items)[0])
     if items and columns.named("lineitemname"):  # as shops export orders, which they key by any name
-        keys = [name for name in columns.free if name not in items and not columns.is_unique([name])][:3]
+        keys = [name for name in columns.free if name not in items and not columns.is_unique(name)][:3]
+        if keys and all(re.fullmatch(r"#\w+", text) for text in columns.glance(keys[0])):
+            return plan.but(format="orders", group_by=keys[:1])
         choices = [reading(f"an order for each {name!r}", group_by=[name]) for name in keys]
         if choices:
             raise ambiguous("The lines are items of orders, and no column is called an order.", *choices, _AS_TABLE)
     if numbered := columns.keys(NUMBERED_ORDER):
         return _as_unnamed_items(columns, plan, numbered[0])
     _ask_about_lists(columns, plan, items)
+    _ask_about_pairs(columns, plan)
+    _ask_about_unnamed_activities(columns, plan)
     return plan
+
+
+def _is_category(columns: Candidates, name: str) -> bool:
+    """Whether a column such as `order` or `transaction` holds kinds of things: Rodentia, debit, or 1 to 3."""
+    if named([name], NUMBERED_ORDER) or columns.table.frame.height < _MANY_LINES:
+        return False
+    if not any(re.search(r"\d", text) for text in columns.glance(name)) and columns.is_scattered(name):
+        return True
+    return bool(_measurements(columns, [name])) and columns.table.cells(name).n_unique() <= _FEW_KEYS
+
+
+def _measurements(columns: Candidates, keys: list[str]) -> list[str]:
+    """The columns of numbers that order lines have no use for."""
+    usual = {*keys, *columns.named(f"{ITEM}|{QUANTITY}|{PRICE}|{PERSON}|{TIME}|.*{NUMBER}|column1|unnamed0")}
+    return [name for name in columns.free if name not in usual and columns.holds_numbers(name)]
+
+
+def _as_orders(columns: Candidates, plan: ReadSpec, keys: list[str]) -> ReadSpec:
+    """A `bill` whose values come here and there among measurements may be one of them."""
+    if named(keys, NUMBERED_ORDER) or not all(map(columns.is_scattered, keys)) or len(_measurements(columns, keys)) < 2:
+        return plan.but(format="orders")
+    orders = reading(f"an order for each {keys[0]!r}", format="orders", group_by=keys[:1])
+    raise ambiguous(f"Lines that share a {keys[0]!r} lie apart.", orders, _AS_TABLE)
+
+
+def _ask_about_unnamed_activities(columns: Candidates, plan: ReadSpec) -> None:
+    """A case or a person, a time, and one column of names, with nothing else."""
+    cases = columns.keys(CASE) or columns.keys(PERSON)
+    if len(columns.free) != 3 or not cases:
+        return
+    names = _varying_names(columns, cases[:1])
+    if len(names) == 1 and any(map(columns.holds_times, columns.free)):
+        log = reading(f"a sequence for each {cases[0]!r}", format="events", group_by=cases[:1], item_column=names[0])
+        raise ambiguous(f"Lines share their {cases[0]!r}, and each has a time.", log, _AS_TABLE)
+
+
+def _ask_about_pairs(columns: Candidates, plan: ReadSpec) -> None:
+    """Two columns of any names: codes in short runs of uneven length, and names that seldom come twice in a run."""
+    frame = columns.table.frame
+    if frame.width != 2 or len(columns.free) != 2 or frame.height < _MANY_LINES or plan.types or plan.cuts:
+        return
+    key, item = columns.free
+    if not all(re.fullmatch(r"[\w#-]*\d", text) for text in columns.glance(key)) or not columns.holds_names(item):
+        return
+    runs = columns.run_lengths(key)
+    are_like_orders = len(runs) >= 10 and runs.n_unique() > 2 and 3 * len(runs) <= 2 * runs.sum()
+    if are_like_orders and not columns.is_scattered(key) and frame.n_unique() >= 0.9 * frame.height:
+        orders = reading(f"orders of {item!r}", format="orders", group_by=[key], item_column=item)
+        raise ambiguous(f"Lines in a row share a {key!r}.", orders, _AS_TABLE)
 
 
 def _ask_about_lists(columns: Candidates, plan: ReadSpec, names: list[str]) -> None:
@@ -141,18 +201,22 @@ def _list_of_items(columns: Candidates, plan: ReadSpec) -> str | None:
         return found[0]
     others = [name for name in columns.free if name != found[0]]
     identifiers = named(others, rf".*{NUMBER}|{ORDER}|{PERSON}|index|name|title|column\d+|unnamed0|")
-    is_alone = all(name in identifiers and columns.is_unique([name]) for name in others)
+    first = table.frame.to_series()
+    if len(first) >= _MANY_LINES and first.dtype.is_integer() and (first.diff() == 1).all():
+        identifiers.append(first.name)
+    is_alone = all(name in identifiers and columns.is_unique(name) for name in others)
     return found[0] if is_alone else None
 
 
 def _as_log(columns: Candidates, plan: ReadSpec, case: str, activity: str) -> ReadSpec:
     """Sensor readings and panels also have a person, an activity and a time, but among many measurements."""
     times = _times(columns, plan)
-    others = [name for name in columns.free if name not in (case, activity, *times)]
     is_case = bool(named([case], CASE))
     if not times and not is_case:
         return plan
-    if (times and is_case) or sum(map(columns.holds_numbers, others)) <= 1:
+    # Beside a person, even one number may be what the table is about, such as a mark for a task.
+    n_allowed = 1 if is_case else 0
+    if (times and is_case) or len(_measurements(columns, [case, activity, *times])) <= n_allowed:
         return plan.but(format="events")
     log = reading(f"a sequence for each {case!r}", format="events", group_by=[case], item_column=activity)
     raise ambiguous(f"Lines share a {case!r}, and {activity!r} names what happened.", log, _AS_TABLE)
@@ -185,7 +249,7 @@ def _as_unnamed_items(columns: Candidates, plan: ReadSpec, order: str) -> ReadSp
     if len(candidates) == 1 and (amounts or len(columns.free) <= 3):
         return plan.but(format="orders", group_by=[order], item_column=candidates[0])
     choices = [reading(f"orders of {name!r}", group_by=[order], item_column=name) for name in candidates]
-    raise ambiguous(f"Lines share an {order!r}, and no column is called an item.", *choices, _AS_TABLE)
+    raise ambiguous(f"Lines share their {order!r}, and no column is called an item.", *choices, _AS_TABLE)
 
 
 def _varying_names(columns: Candidates, keys: list[str]) -> list[str]:
@@ -239,7 +303,7 @@ def _times(columns: Candidates, plan: ReadSpec) -> list[str]:
     names = [name for name in columns.free if name not in (plan.group_by or ()) and not named([name], CASE)]
     times = [name for name in names if columns.holds_times(name)]
     if not times:
-        counters = named(names, f"{TIME}|timestamp(ms|ns|us|s)") or named(names, STEP)
+        counters = named(names, f"{TIME}|timestamp(ms|ns|us|s)") or named(names, OTHER_TIME) or named(names, STEP)
         counters = [name for name in counters if columns.holds_numbers(name)]
         # Times that cannot be read end in an error, where the order of the file might be wrong.
         return (counters or [name for name in named(names, TIME) if columns.glance(name)])[:1]

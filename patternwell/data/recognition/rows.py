@@ -1,5 +1,6 @@
 """What the lines of a table stand for: molecules, parts of orders or of cases, or plain rows."""
 
+from patternwell.data.recognition.decimals import plan_decimal_of_amounts
 from patternwell.data.recognition.lists import plan_lists
 from patternwell.data.recognition.molecules import plan_molecules
 from patternwell.data.recognition.orders import plan_orders
@@ -22,8 +23,8 @@ def plan_structure(table: Table, plan: ReadSpec) -> ReadSpec:
     if plan.format in ("auto", "orders", "events", "baskets", "sequences"):
         plan = plan_orders(table, plan)
     if plan.format not in ("smiles", "orders", "events", "baskets"):
-        plan = plan_lists(table, plan)
-    return plan
+        return plan_lists(table, plan)
+    return plan_decimal_of_amounts(table, plan)
 
 
 def refuse_unused_options(plan: ReadSpec, format: str) -> None:

@@ -13,7 +13,7 @@ _WITH_LABELS = re.compile(rb"(?:(?:[^\s:,]+,)*[^\s:,]+\s+)?(?:\d+:[^\s:,;]+\s*)+
 
 
 def _first_lines(text: bytes) -> list[bytes]:
-    lines = map(bytes.strip, text[: 2**16].split(b"\n")[:-1])
+    lines = map(bytes.strip, text[: 2**16].split(b"\n", 400)[:-1])
     return [line for line in lines if line and line[:1] not in b"#%@"][:100]
 
 
@@ -35,6 +35,8 @@ def is_multilabel_libsvm(text: bytes) -> bool:
     if b"," not in text[: 2**16] or b":" not in text[: 2**16]:
         return False
     lines = _first_lines(without_counts(text[: 2**16]))
+    if not all(map(_WITH_LABELS.fullmatch, lines)):
+        return False
     has_several = any(re.match(rb"[^\s:]+,[^\s:]+\s+\d+:[\d.e+-]+\s+\d+:", line) for line in lines)
     is_plain = all(re.fullmatch(rb"[\d,]*(\s+\d+:\d)*", line) for line in lines) and any(b":" in line for line in lines)
-    return (has_several or is_plain) and all(map(_WITH_LABELS.fullmatch, lines))
+    return has_several or is_plain

@@ -42,7 +42,10 @@ class Row:
         return Row(self.line, cells, self.n_lines)
 
     def stripped(self) -> "Row":
-        row = self.with_cells(list(map(str.strip, self.cells)))
+        cells = list(map(str.strip, self.cells))
+        if cells == self.cells:
+            return self
+        row = self.with_cells(cells)
         row.written = self.written
         return row
 

@@ -9,7 +9,7 @@ from patternwell.data.dataset import Dataset
 from patternwell.data.report import Report
 from patternwell.data.tables.amounts import read_amounts
 from patternwell.data.tables.markers import markers_of
-from patternwell.data.tables.table import Table
+from patternwell.data.tables.table import Table, is_text
 from patternwell.data.tables.targets import read_target, read_weights
 from patternwell.errors import reading
 from patternwell.specs.datasets import ReadSpec
@@ -38,10 +38,10 @@ class Groups:
         keys = pl.DataFrame({cells.name: key_cells(table, cells.gather(heads), plan) for cells in written})
         keys.columns = [f"key {at}" for at in range(len(names))]
         is_keyed = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        firsts = keys.with_row_index().select(pl.col("index").min().over(keys.columns)).to_series().to_numpy()
+        firsts = _first_equal_rows(keys)
         is_first = (firsts == np.arange(len(heads))) & is_keyed
         run_owners = np.where(is_keyed, np.cumsum(is_first)[firsts] - 1, -1)
-        owners = np.repeat(run_owners, np.diff(heads, append=len(lines)))
+        owners = np.repeat(run_owners.astype(np.int32), np.diff(heads, append=len(lines)))
 
         if not is_keyed.all():
             unkeyed = lines[owners < 0]
@@ -91,11 +91,19 @@ class Groups:
         return lines
 
 
+def _first_equal_rows(keys: pl.DataFrame) -> np.ndarray:
+    """For each row, the first that equals it. Rising numbers all differ, which spares hashing them."""
+    numbers = keys.to_series().cast(pl.Int64, strict=False) if keys.dtypes[0] == pl.String else keys.to_series()
+    if numbers.dtype.is_numeric() and not numbers.has_nulls() and (numbers[1:] > numbers[:-1]).all():
+        return np.arange(keys.height)
+    return keys.with_row_index().select(pl.col("index").min().over(keys.columns)).to_series().to_numpy()
+
+
 def key_cells(table: Table, cells: pl.Series, plan: ReadSpec) -> pl.Series:
     """A column whose values are only compared, with null where one is missing."""
     if cells.dtype.is_float():
         return cells.fill_nan(None)
-    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
+    if not is_text(cells):
         return cells
     texts = cells.cast(pl.String).str.strip_chars()
     is_missing = texts.is_in(markers_of(table, cells.name, plan, numeric=False)).fill_null(False)

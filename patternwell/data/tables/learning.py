@@ -19,7 +19,7 @@ from patternwell.data.tables.roles import roles_of
 from patternwell.data.tables.spelling import as_whole_codes
 from patternwell.data.tables.table import as_text, is_opaque
 from patternwell.data.tables.targets import read_target, read_weights
-from patternwell.data.tables.values import choose_date_format, choose_mark, shown_mark, stray_error
+from patternwell.data.tables.values import choose_date_format, choose_mark, stray_error
 from patternwell.errors import InvalidFile, InvalidSpec, reading
 from patternwell.specs.columns import Column, DecimalMark, Notation
 from patternwell.specs.datasets import ReadSpec
@@ -36,10 +36,10 @@ def from_table(parsed: ParsedTable, plan: ReadSpec, report: Report) -> Dataset:
     if not reader.builder.gives_items:
         reasons = [note for note in report.notes if note.startswith(_WHY_LEFT_OUT)]
         raise InvalidFile(" ".join(["No column gives any item.", *reasons]))
-    weights, weight_name = read_weights(table, plan, reader.mark)
+    weights, weight_name = read_weights(table, plan)
     return replace(
         reader.builder.dataset(columns),
-        target=read_target(table, plan, reader.mark),
+        target=read_target(table, plan),
         weights=weights,
         weight_name=weight_name,
         reading=plan.model_dump(include={"missing", "separator", "encoding"}, exclude_none=True),
@@ -53,11 +53,8 @@ class _ColumnReader:
         self._plan = plan
         self._roles = roles_of(self._table, plan)
         numbers = [name for name in self._roles.features if self._roles.type_of(name) == "number"]
-        self._table.check_dense_size(len(numbers))
         self.builder = TableBuilder(self._table.frame.height, numbers)
         self.remarks = Remarks(self._table)
-        shown = (parsed.numbers(name)[0] for name in numbers if not is_opaque(self._table.cells(name)))
-        self.mark = plan.decimal or shown_mark(list(shown))
 
     def read(self, name: str) -> Column:
         roles = self._roles
@@ -90,7 +87,7 @@ class _ColumnReader:
         readings, unread = self._parsed.numbers(name)
         if unread is not None:
             raise stray_error(self._table, name, unread, self._plan)
-        mark = choose_mark(self._table, name, readings, self.mark)
+        mark = choose_mark(self._table, name, readings, self._plan.decimal)
         if list(readings) == [","]:
             self.remarks.add("A comma is the decimal mark in {}.", name)
         numbers = self.builder.keep_numbers(name, readings[mark])

@@ -53,6 +53,10 @@ class ParsedTable:
         _, readings, unread = self._numbers[name]
         return readings, unread if unread.any() else None
 
+    def any_numbers(self, name: str) -> pl.Series:
+        """The column under one decimal mark that fits it, for evidence that does not depend on which."""
+        return next(iter(self.numbers(name)[0].values()))
+
     def texts(self, name: str, numeric: bool = False) -> Coded:
         """`numeric` asks for the markers of numbers and dates."""
         markers = self.markers.of(name, numeric)

@@ -176,6 +176,10 @@ def is_opaque(cells: pl.Series) -> bool:
     return cells.dtype.is_nested() or isinstance(cells.dtype, pl.Binary | pl.Object | pl.Duration)
 
 
+def is_text(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.String | pl.Enum | pl.Categorical)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """The number 1.0 is the text `1`."""
     text = cells.cast(pl.String)

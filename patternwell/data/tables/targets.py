@@ -11,12 +11,10 @@ from patternwell.data.tables.table import Table, as_text, is_opaque
 from patternwell.data.tables.values import choose_mark, require_numbers, stray_error
 from patternwell.data.target import Target
 from patternwell.errors import InvalidFile, InvalidSpec
-from patternwell.specs.columns import DecimalMark
 from patternwell.specs.datasets import ReadSpec
 
 
-def read_target(table: Table, plan: ReadSpec, mark: DecimalMark | None = None) -> Target | None:
-    """`mark` is the decimal mark that the table's other columns show."""
+def read_target(table: Table, plan: ReadSpec) -> Target | None:
     if plan.target is None:
         return None
     name = table.find(plan.target, "target")
@@ -25,7 +23,7 @@ def read_target(table: Table, plan: ReadSpec, mark: DecimalMark | None = None) -
         raise InvalidSpec(f"The column {name!r} holds neither labels nor numbers.", param="target")
     readings, unread = numbers_in(table, name, markers_of(table, name, plan, numeric=True))
     if cells.dtype != pl.Boolean and not unread.any() and not has_codes(cells):
-        numbers = readings[choose_mark(table, name, readings, plan.decimal or mark)]
+        numbers = readings[choose_mark(table, name, readings, plan.decimal)]
         return Target.from_series(numbers.alias(name), table.line_of)
     if unread.any() and mostly_numbers(readings, unread) and not isinstance(cells.dtype, pl.Enum | pl.Categorical):
         raise stray_error(table, name, unread, plan, may_be_category=False)
@@ -34,9 +32,7 @@ def read_target(table: Table, plan: ReadSpec, mark: DecimalMark | None = None) -
     return Target.from_series(labels.set(is_missing, None), table.line_of)
 
 
-def read_weights(
-    table: Table, plan: ReadSpec, mark: DecimalMark | None = None
-) -> tuple[NDArray[np.float64] | None, str | None]:
+def read_weights(table: Table, plan: ReadSpec) -> tuple[NDArray[np.float64] | None, str | None]:
     """Each row's weight and the name of their column, if the plan names one or the file itself gives weights."""
     if plan.weight is None:
         if table.weights is None:
@@ -49,7 +45,7 @@ def read_weights(
             raise InvalidSpec(f"The column {name!r} holds no numbers.", param="weight")
         readings, unread = numbers_in(table, name, markers_of(table, name, plan, numeric=True))
         require_numbers(table, name, unread, "A weight must be a number.")
-        weights = readings[choose_mark(table, name, readings, plan.decimal or mark)].to_numpy(writable=True)
+        weights = readings[choose_mark(table, name, readings, plan.decimal)].to_numpy(writable=True)
     faulty = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
     if len(faulty):
         row = int(faulty[0])

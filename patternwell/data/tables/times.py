@@ -1,13 +1,13 @@
 """A column that puts lines in order: dates, times of day, both, or numbers."""
 
 import re
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from patternwell.data.tables import dates
 from patternwell.data.tables.amounts import read_amounts
+from patternwell.data.tables.dates import DateOrder
 from patternwell.data.tables.encoding import Coded, coded
 from patternwell.data.tables.groups import key_cells
 from patternwell.data.tables.markers import markers_of
@@ -17,10 +17,10 @@ from patternwell.data.tables.values import choose_date_format
 from patternwell.errors import AmbiguousFile, InvalidFile, InvalidSpec
 from patternwell.specs.datasets import ReadSpec
 
-DateOrder = Literal["dmy", "mdy"]
 _CLOCK = (
     r"(?:^|T|:|,? +)(?P<hour>\d\d?)(?::|\.)(?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?P<half>[AaPp][Mm])?\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
+    rf"\s*(?P<half>[AaPp][Mm])?\s*(?P<zone>{dates.ZONE})?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
 
 
@@ -48,7 +48,7 @@ def read_times(table: Table, name: str, plan: ReadSpec) -> tuple[pl.Series, Date
             instants = cells.str.to_datetime(iso_format, strict=False, cache=False)
             if instants.count() == cells.count():
                 return instants, None
-    return _written_times(table, cells, plan)
+    return _written_times(table, dates.without_weekdays(cells), plan)
 
 
 def _written_times(table: Table, cells: pl.Series, plan: ReadSpec) -> tuple[pl.Series, DateOrder | None]:
@@ -62,7 +62,7 @@ def _written_times(table: Table, cells: pl.Series, plan: ReadSpec) -> tuple[pl.S
         if (undated := days.absent & cells.is_not_null().to_numpy()).any():
             raise table.fault(int(undated.argmax()), f"has a time but no date in {cells.name!r}.")
         format = _date_format(table, cells.name, days, plan)
-        order = "dmy" if format in dates.DAY_FIRST else "mdy" if format in dates.MONTH_FIRST else None
+        order = dates.order_of(format)
         distinct = dates.read_dates(pl.Series(days.values, dtype=pl.String), format)["day"]
         day_numbers = np.append(distinct.cast(pl.Int64).fill_null(0).to_numpy(), 0)[days.codes]
     times = pl.Series(cells.name, day_numbers * 86_400_000_000) + clocks.select(_microseconds()).to_series()
@@ -89,5 +89,7 @@ def _microseconds() -> pl.Expr:
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
     zone = (number("zone_hour") * 60 + number("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    named_zone = pl.col("zone").replace_strict(dates.ZONES, default=0, return_dtype=pl.Int64)
+    zone = pl.when(pl.col("sign").is_null()).then(named_zone).otherwise(zone)
     seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
     return seconds * 10**6 + pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)

@@ -59,14 +59,19 @@ def shown_mark(all_readings: Sequence[Readings]) -> DecimalMark | None:
     return shown.pop() if len(shown) == 1 else None
 
 
+def is_open(readings: Readings) -> bool:
+    """Whether the numbers depend on a decimal mark that their cells do not show."""
+    return len(readings) > 1 and readings["."] is not readings[","] and not readings["."].equals(readings[","])
+
+
 def choose_mark(table: Table, name: str, readings: Readings, mark: DecimalMark | None) -> DecimalMark:
-    """`mark` is what the user said, or what the file's other columns show."""
+    """The mark that the cells allow. Where they allow both, it is the plan's `mark`, or else a question."""
     if len(readings) == 1:
         return next(iter(readings))
+    if mark or not is_open(readings):
+        return mark or "."
     by_point = readings["."]
     by_comma = readings[","]
-    if mark or by_point is by_comma or by_point.equals(by_comma):
-        return mark or table.decimal or "."
     row = int((by_point != by_comma).arg_true()[0])
     text = table.cells(name)[row]
     if table.decimal == "." and "," not in text:
@@ -86,7 +91,7 @@ def date_formats(texts: Coded) -> list[str]:
     distinct = pl.Series(sorted(texts.present), dtype=pl.String)
     return [
         format
-        for format in dates.FORMATS
+        for format in dates.formats_like(distinct[0] if len(distinct) else None)
         if all(dates.read_dates(part, format)["read"].all() for part in (distinct[:20], distinct))
     ]
 
