@@ -47,7 +47,7 @@ export function readingFields(given = {}) {
   return fields(
     choice("Format", "format", [AUTO, ...FORMATS]),
     choice("First row", "header", [AUTO, ["true", "Column names"], ["false", "Data"]]),
-    choice("Separator", "separator", [AUTO, "comma", "semicolon", "|", "tab", "space", "one-space"]),
+    choice("Separator", "separator", [AUTO, "comma", "semicolon", "|", ":", "tab", "space", "one-space"]),
     choice("Quotes", "quote", [AUTO, "double", "single", "brackets"]),
     field("Leading cells to skip", whole("skip_columns", { value: spec.skip_columns })),
     text("Lines to leave out", "leave_out"),
