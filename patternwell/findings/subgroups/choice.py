@@ -1,22 +1,26 @@
-"""Choosing the list: which candidates are proved, and which of those add most to the subgroups before them."""
+"""Choosing the list: subgroups that are proved, and that each say something that the others do not.
+
+First each new subgroup is sought among the rows that those before it leave. When there are no more of those, sharper
+ones are sought in what the list does not explain, and go before the broad ones that they overlap.
+"""
 
 import heapq
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Generic, NamedTuple
+from typing import Generic
 
 import numpy as np
 
 from patternwell.findings.subgroups.gain import (
     Residuals,
-    as_bitset,
+    as_mask,
     count_rows,
     gains_of_sums,
     measure_bitsets,
     residuals_of,
 )
 from patternwell.findings.subgroups.outcomes import Outcome
+from patternwell.findings.subgroups.proof import Finding, Prover
 from patternwell.findings.subgroups.space import Pattern, Space
 
 #: At least this share of a subgroup's rows are in none before it.
@@ -24,84 +28,113 @@ _LEAST_NEW_SHARE = 0.25
 #: Those rows make up at least this share of the way from the other uncovered rows to the base. Or else the subgroup
 #: would be an earlier one, diluted.
 _LEAST_RECOVERY = 0.5
+#: The share of its price that a subgroup pays with what it adds: new rows, or a sharper view of listed ones.
+_PAID_BY_NEW_ROWS, _PAID_BY_SHARPNESS = 0.5, 1.0
 
 
-class Finding(NamedTuple, Generic[Pattern]):
-    pattern: Pattern
-    rows: np.ndarray  # a bitset
-    n_new_rows: int
-    price: float
-    log_p_value: float  # adjusted
+def choose(space: Space[Pattern], outcome: Outcome, alpha: float, size: int) -> list[Finding[Pattern]]:
+    return _Chooser(space, outcome, alpha).choose(size)
 
 
-class Chooser(Generic[Pattern]):
+def new_row_counts(findings: list[Finding[Pattern]]) -> Iterator[int]:
+    """For each subgroup, its rows that are in none before it."""
+    covered = np.zeros(1, np.uint64)
+    for finding in findings:
+        yield count_rows(finding.rows & ~covered)
+        covered = covered | finding.rows
+
+
+class _Chooser(Generic[Pattern]):
     def __init__(self, space: Space[Pattern], outcome: Outcome, alpha: float) -> None:
         self._space = space
-        self._outcome = outcome
-        self._log_alpha = math.log(alpha)
-        self._all_rows = as_bitset(np.ones(len(outcome.scores), bool))
-        self._log_p_values: dict[Pattern, float] = {}
+        self._scores = outcome.scores
+        self._prover = Prover(space, outcome, alpha)
+        self._start = residuals_of(outcome.scores, self._prover.all_rows)
+        self._listed: list[Finding[Pattern]] = []
+        self._mean_scores: dict[Pattern, float] = {}
 
-    def findings(self) -> Iterator[Finding[Pattern]]:
-        """Each is sought among the rows that those before it leave, and tested on all rows."""
-        uncovered = self._all_rows
-        while (left := residuals_of(self._outcome.scores, uncovered)) and (finding := self._best_addition(left)):
-            yield finding
-            uncovered = uncovered & ~finding.rows
-
-    def log_p_value(self, pattern: Pattern, rows: np.ndarray, price: float) -> float:
-        """Adjusted, for the weakest of its claims: that it beats all other rows, and those that each condition drops.
-
-        Once a claim fails, the others are not tested.
-        """
-        weakest = -math.inf
-        for wider in self._wider_rows(pattern):
-            dropped = wider & ~rows
-            if not count_rows(dropped):
-                return math.inf
-            weakest = max(weakest, self._outcome.log_p_value(rows, dropped) + price)
-            if weakest > self._log_alpha:
+    def choose(self, size: int) -> list[Finding[Pattern]]:
+        residuals = self._start
+        while residuals and self._extend(residuals, _PAID_BY_NEW_ROWS, self._appended) and len(self._listed) < size:
+            residuals = residuals_of(self._scores, residuals.uncovered & ~self._listed[-1].rows)
+        while 0 < len(self._listed) < size and (residuals := self._unexplained()):
+            if not self._extend(residuals, _PAID_BY_SHARPNESS, self._inserted):
                 break
-        return weakest
+        return self._listed
 
-    def _wider_rows(self, pattern: Pattern) -> Iterator[np.ndarray]:
-        yield self._all_rows
-        yield from map(self._space.rows, self._space.shorter_forms(pattern))
-
-    def _best_addition(self, residuals: Residuals) -> Finding[Pattern] | None:
-        """Candidates are tested best first. One that fails gives way to its shorter forms."""
-        queue: list[tuple[float, int, Finding[Pattern]]] = []
+    def _extend(
+        self, residuals: Residuals, paid: float, placed: Callable[[Finding[Pattern]], list[Finding[Pattern]] | None]
+    ) -> bool:
+        """List the best candidate that is proved and has a place. One that is not gives way to its shorter forms."""
+        queue: list[tuple[float, int, Pattern, np.ndarray]] = []
         met: set[Pattern] = set()
         arrivals = count()
 
         def enqueue(patterns: list[Pattern], bitsets: np.ndarray) -> None:
             met.update(patterns)
-            for score, candidate in self._additions(patterns, bitsets, residuals):
-                heapq.heappush(queue, (-round(score, 6), next(arrivals), candidate))
+            for at, score in self._worthwhile(patterns, bitsets, residuals, paid):
+                heapq.heappush(queue, (-round(score, 6), next(arrivals), patterns[at], bitsets[at]))
 
         enqueue(*self._space.promising(residuals))
         while queue:
-            _, _, candidate = heapq.heappop(queue)
-            pattern = candidate.pattern
-            if pattern not in self._log_p_values:
-                self._log_p_values[pattern] = self.log_p_value(pattern, candidate.rows, candidate.price)
-            if self._log_p_values[pattern] <= self._log_alpha:
-                return candidate._replace(rows=candidate.rows.copy(), log_p_value=self._log_p_values[pattern])
+            _, _, pattern, rows = heapq.heappop(queue)
+            finding = self._prover.proved(pattern, rows)
+            longer = placed(self._completed(finding)) if finding else None
+            if longer and _each_adds_rows(longer):
+                self._listed = longer
+                return True
             if shorter := [form for form in self._space.shorter_forms(pattern) if form not in met]:
                 enqueue(shorter, np.array([self._space.rows(form) for form in shorter]))
-        return None
+        return False
 
-    def _additions(
-        self, patterns: list[Pattern], bitsets: np.ndarray, residuals: Residuals
-    ) -> Iterator[tuple[float, Finding[Pattern]]]:
-        """The patterns that would add to the list, still untested, each with its gain less its price."""
+    def _worthwhile(
+        self, patterns: list[Pattern], bitsets: np.ndarray, residuals: Residuals, paid: float
+    ) -> Iterator[tuple[int, float]]:
+        """Which patterns would add to the list if they were proved, each with its gain less its price."""
         supports, new_rows, totals = measure_bitsets(residuals, bitsets)
         gains = gains_of_sums(residuals.spread, new_rows.astype(float), totals)
         adds_rows = new_rows >= _LEAST_NEW_SHARE * supports
         recovers = totals >= _LEAST_RECOVERY * residuals.shortfall * new_rows
         for at in np.flatnonzero(adds_rows & recovers & (gains > 0)).tolist():
-            gain, n_new = gains.item(at), new_rows.item(at)
             price = self._space.price(patterns[at], supports.item(at))
-            # Against the other uncovered rows, the new ones must pay the price by themselves.
-            if gain >= price * (1 - n_new / residuals.spread.n_rows):
-                yield gain - price, Finding(patterns[at], bitsets[at], n_new, price, math.inf)
+            gain_over_the_rest = gains.item(at) / max(1 - new_rows.item(at) / residuals.spread.n_rows, 1e-9)
+            if gain_over_the_rest >= paid * price:
+                yield at, gains.item(at) - price
+
+    def _completed(self, finding: Finding[Pattern]) -> Finding[Pattern]:
+        assert self._start
+        pattern = self._space.completed(finding.pattern, self._start) if self._listed else finding.pattern
+        if pattern == finding.pattern:
+            return finding
+        return self._prover.proved(pattern, self._space.rows(pattern)) or finding
+
+    def _appended(self, finding: Finding[Pattern]) -> list[Finding[Pattern]]:
+        return [*self._listed, finding]
+
+    def _inserted(self, finding: Finding[Pattern]) -> list[Finding[Pattern]] | None:
+        """Before the first subgroup that is less sharp, if there is one."""
+        for at, listed in enumerate(self._listed):
+            if self._mean_score(listed) < self._mean_score(finding):
+                return [*self._listed[:at], finding, *self._listed[at:]]
+        return None
+
+    def _mean_score(self, finding: Finding[Pattern]) -> float:
+        if finding.pattern not in self._mean_scores:
+            assert self._start
+            _, counts, totals = measure_bitsets(self._start, finding.rows[None])
+            self._mean_scores[finding.pattern] = round(totals.item() / counts.item(), 12)
+        return self._mean_scores[finding.pattern]
+
+    def _unexplained(self) -> Residuals | None:
+        """Each row's score less the mean of the rows that have the same first subgroup, or none."""
+        n_rows, n_listed = len(self._scores), len(self._listed)
+        firsts = np.full(n_rows, n_listed)
+        for at in reversed(range(n_listed)):
+            np.putmask(firsts, as_mask(self._listed[at].rows)[:n_rows], at)
+        means = np.bincount(firsts, self._scores) / np.bincount(firsts)
+        return residuals_of((self._scores - means[firsts]).round(9), self._prover.all_rows)
+
+
+def _each_adds_rows(findings: list[Finding[Pattern]]) -> bool:
+    counts = zip(new_row_counts(findings), findings, strict=True)
+    return all(n_new >= _LEAST_NEW_SHARE * finding.support for n_new, finding in counts)

@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,9 +11,10 @@ import polars as pl
 from patternwell.data.dataset import Dataset
 from patternwell.data.tables.raw import is_baskets, raw_columns
 from patternwell.errors import InvalidSpec
-from patternwell.findings.subgroups.choice import Chooser, Finding
-from patternwell.findings.subgroups.gain import as_bitset, as_mask, count_rows
+from patternwell.findings.subgroups.choice import choose, new_row_counts
+from patternwell.findings.subgroups.gain import as_bitset, as_mask
 from patternwell.findings.subgroups.outcomes import Outcome, outcome_of
+from patternwell.findings.subgroups.proof import Finding
 from patternwell.findings.subgroups.space import JoinedSpace, Pattern, Space
 from patternwell.specs.base import JsonObject
 from patternwell.specs.keywords import SubgroupKeywords
@@ -56,8 +56,11 @@ class Subgroups:
         self.n_rows = dataset.n_rows
         self.base = outcome.mean(as_bitset(np.ones(dataset.n_rows, bool)))
         space = space_of(dataset, spec.max_length)
-        findings = list(islice(Chooser(space, outcome, spec.alpha).findings(), spec.size))
-        self._entries = [space.describe(one.pattern) | _figures(one, outcome, spec.alpha) for one in findings]
+        findings = choose(space, outcome, spec.alpha, spec.size)
+        self._entries = [
+            space.describe(finding.pattern) | _figures(finding, n_new, outcome, spec.alpha)
+            for finding, n_new in zip(findings, new_row_counts(findings), strict=True)
+        ]
         self._bitsets = [one.rows for one in findings]
         if not self._entries:
             self.notes.append(self._why_empty(np.asarray(dataset.target.levels)[dataset.target.codes]))
@@ -72,13 +75,13 @@ class Subgroups:
         return self._entries[k]
 
     def __repr__(self) -> str:
-        shown = "{:.1%}" if self.spec.positive_class is not None else "{:.5g}"
+        shown = _number_text if self.spec.positive_class is None else "{:.1%}".format
         title = f"Subgroups with a {self.spec.direction} {self._measure}"
-        lines = [f"{title}, which is {shown.format(self.base)} in all {self.n_rows:,} rows."]
+        lines = [f"{title}, which is {shown(self.base)} in all {self.n_rows:,} rows."]
         if self._entries:
             lines.append(f"{self._measure.split()[0]:>10}  {'interval':^22} {'rows':>9} {'p':>8}  subgroup")
         for one in self._entries:
-            mean, low, high = (shown.format(one[name]) for name in ("mean", "low", "high"))
+            mean, low, high = (shown(one[name]) for name in ("mean", "low", "high"))
             lines.append(
                 f"{mean:>10}  {low:>9} to {high:<9} {one['support']:>9,} {one['p_value']:>8.2g}  {one['text']}"
             )
@@ -147,11 +150,11 @@ def subgroup_table(entries: list[JsonObject], base: float, is_rate: bool) -> pl.
     return pl.DataFrame([pl.Series(name, [line[key] for line in lines], kind) for name, (key, kind) in columns.items()])
 
 
-def _figures(finding: Finding[Pattern], outcome: Outcome, alpha: float) -> JsonObject:
+def _figures(finding: Finding[Pattern], n_new_rows: int, outcome: Outcome, alpha: float) -> JsonObject:
     low, high = outcome.interval(finding.rows, math.log(alpha) - finding.price)
     return {
-        "support": count_rows(finding.rows),
-        "new_rows": finding.n_new_rows,
+        "support": finding.support,
+        "new_rows": n_new_rows,
         "mean": outcome.mean(finding.rows),
         "low": low,
         "high": high,
@@ -170,6 +173,10 @@ def _notes_on(dataset: Dataset, spec: SubgroupSpec) -> list[str]:
     if spec.positive_class is None and target.n_values <= _FEW_VALUES:
         notes.append(f"{target.name!r} was taken as a number. If its values are classes, name one as positive_class.")
     return notes
+
+
+def _number_text(number: float) -> str:
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
 def _has_heavy_tail(values: np.ndarray) -> bool:

@@ -65,6 +65,9 @@ class PatternSpace:
             self._shorter_forms[pattern] = [tuple(code.tolist()) for code in codes if code is not None]
         return self._shorter_forms[pattern]
 
+    def completed(self, pattern: Code, start: Residuals) -> Code:
+        return pattern
+
     def describe(self, pattern: Code) -> Description:
         return self._language.describe(np.array(pattern, np.int32))
 

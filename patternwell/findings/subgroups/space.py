@@ -28,6 +28,9 @@ class Space(Protocol[Pattern]):
     def promising(self, residuals: Residuals) -> tuple[list[Pattern], np.ndarray]:
         """Some patterns whose uncovered rows stand out, and a bitset for each."""
 
+    def completed(self, pattern: Pattern, start: Residuals) -> Pattern:
+        """With the categories that its sets lack only because their rows were covered. `start` has all rows."""
+
     def describe(self, pattern: Pattern) -> Description: ...
 
 
@@ -53,6 +56,10 @@ class JoinedSpace:
         found = [space.promising(residuals) for space in self._spaces]
         tagged: list[Tagged] = [(number, own) for number, (patterns, _) in enumerate(found) for own in patterns]
         return tagged, np.concatenate([bitsets for _, bitsets in found])
+
+    def completed(self, pattern: Tagged, start: Residuals) -> Tagged:
+        number, own = pattern
+        return number, self._spaces[number].completed(own, start)
 
     def describe(self, pattern: Tagged) -> Description:
         number, own = pattern

@@ -14,6 +14,8 @@ MAX_SET = 8
 #: A condition's *size* is the number of its cuts or categories.
 MISSING, ONE_CUT, TWO_CUTS = range(3)
 _COUNT, _TOTAL = range(2)
+#: Keeps a few lucky rows of a rare category out of a set.
+_LEAST_GAIN_OF_CATEGORY = 2.0
 
 
 class BinnedTable(NamedTuple):
@@ -133,13 +135,14 @@ def _scan_sets(
     count = total = reached = 0.0
     for size in range(1, MAX_SET + 1):
         addition = -1
+        before = reached
         for other in range(len(sums)):
             if not is_member[other] and sums[other, _TOTAL] > 0:
                 grown = gain(spread, count + sums[other, _COUNT], total + sums[other, _TOTAL], reached)
                 if grown > reached + 1e-6:
                     reached = grown
                     addition = other
-        if addition < 0:
+        if addition < 0 or (size > 1 and reached < before + _LEAST_GAIN_OF_CATEGORY):
             return
         members[size - 1] = addition
         is_member[addition] = True

@@ -71,6 +71,18 @@ class TableSpace:
                 forms.append((*before, condition._replace(high=math.inf, price=price), *after))
         return forms
 
+    def completed(self, pattern: Conditions, start: Residuals) -> Conditions:
+        for at in range(len(pattern)):
+            own, before, after = pattern[at], pattern[:at], pattern[at + 1 :]
+            if not own.codes:
+                continue
+            column, bins = own.column, self.bins[own.column]
+            best = best_conditions(self._table, start, self.rows(before + after))
+            codes = {*own.codes, *(bins.codes[chosen] for chosen in best.bins[column, : best.sizes[column]])}
+            if len(codes) <= MAX_SET:
+                pattern = (*before, own._replace(price=bins.prices[len(codes)], codes=tuple(sorted(codes))), *after)
+        return pattern
+
     def describe(self, pattern: Conditions) -> Description:
         rule = Rule(self.columns, pattern).describe()
         return {"text": rule["text"], "conditions": rule["conditions"]}
