@@ -12,6 +12,7 @@ import polars as pl
 from patternwell.data.tables.numbers import looks_numeric
 from patternwell.data.tables.table import Table, as_text
 from patternwell.data.tables.times import looks_like_time
+from patternwell.errors import ambiguous, reading
 from patternwell.specs.datasets import MISSING_NUMBER, ReadSpec
 
 # Each pattern is matched against a name's letters and digits, in lower case.
@@ -48,6 +49,8 @@ TIME = "(event|time)?(timestamp|datetime|time|date)|ts|zeitstempel|zeit|datum|ho
 #: Under these names, numbers are times only if no column is called a `TIME`.
 OTHER_TIME = "(start|begin|created?|occurred|logged|unix|epoch)(at|on|time|timestamp|ts)?(ms|s)?|.+timestamp"
 STEP = "(event)?(step|position|order|index|seq|sequence|rank)(no|nr|num|number)?"
+#: A time of day other than midnight.
+CLOCK = re.compile(r"\d:\d\d(?<!00:00)")
 _NO_PART_OF_A_NAME = re.compile(r"\(.*\)|[^\w#]|_")
 _GLANCE = 300
 
@@ -124,3 +127,34 @@ class Candidates:
         if self.holds_numbers(name):
             return bool(named([name], f".+{NUMBER}")) and not self.is_unique(name)
         return self.table.frame.height < 20 or not self.is_unique(name)
+
+
+def varying_names(columns: Candidates, keys: list[str]) -> list[str]:
+    amounts = columns.named(f"{QUANTITY}|{PRICE}|.*(line|row|details?){NUMBER}")
+    others = [name for name in columns.free if name not in keys and name not in amounts]
+    return [name for name in others if columns.holds_names(name) and columns.varies_within(keys, name)]
+
+
+def readable(names: list[str]) -> list[str]:
+    return [name for name in names if not named([name], f".*({NUMBER}|sku)")] or names
+
+
+def time_columns(columns: Candidates, plan: ReadSpec) -> list[str]:
+    """The columns that put a log in order: one, a date with its time of day, or none."""
+    names = [name for name in columns.free if name not in (plan.group_by or ()) and not named([name], CASE)]
+    times = [name for name in names if columns.holds_times(name)]
+    if not times:
+        counters = named(names, f"{TIME}|timestamp(ms|ns|us|s)") or named(names, OTHER_TIME) or named(names, STEP)
+        counters = [name for name in counters if columns.holds_numbers(name)]
+        # Times that cannot be read end in an error, where the order of the file might be wrong.
+        return (counters or [name for name in named(names, TIME) if columns.glance(name)])[:1]
+    clocks = [name for name in times if all(re.match(r"\d\d?:", text) for text in columns.glance(name)[:20])]
+    dated = [name for name in times if name not in clocks] or clocks
+    # An attribute of the case, such as a date of birth, puts nothing in order.
+    dated = named(dated, TIME) or named(dated, ".*(start|begin).*") or named(dated, "(?!case).*") or dated
+    if len(dated) > 1 and plan.format != "auto":
+        raise ambiguous(
+            "Several columns hold times.", *(reading(f"in the order of {name!r}", order_by=[name]) for name in dated)
+        )
+    has_clock = any(map(CLOCK.search, columns.glance(dated[0])))
+    return dated[:1] if has_clock or dated[0] in clocks else dated[:1] + clocks[:1]

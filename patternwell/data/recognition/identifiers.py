@@ -46,7 +46,8 @@ def is_identifier(table: Table, name: str, numbers: pl.Series, profile: Profile)
     n_rows = table.frame.height
     span = profile.most - profile.least + 1
     spans_the_rows = profile.least in (0, 1) and span == profile.n_filled == n_rows >= _MIN_COUNTED_ROWS
-    if table.names[name] == 0 and spans_the_rows and _distinct_share(table, name, numbers) == 1:
+    is_first = spans_the_rows and all(is_index(table, other) for other in islice(table.names, table.names[name]))
+    if is_first and _distinct_share(table, name, numbers) == 1:
         return True
     if names_codes(name):
         return profile.n_filled > 2 and _distinct_share(table, name, numbers) >= UNIQUE_SHARE

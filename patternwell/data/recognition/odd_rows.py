@@ -21,7 +21,8 @@ _SUMMARY = (
     r"(\s*:|\s+\S.*)?\s*$"
 )
 #: As Markdown and SQL consoles draw it.
-_RULE = re.compile(r":?[-=+]{3,}:?")
+_RULE = re.compile(r"[-=+:]*[-=]{3}[-=+:]*")
+_ROW_COUNT = re.compile(r"\(\d+ rows( affected)?\)")
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|.*[%°/$€£²³µ^].*|(in )?([a-z]{1,3}\d?\.?|mmhg|kcal|"
     r"(year|month|week|day|hour|minute|second|unit|count|number|point|percent|met(er|re)|gram|dollar|euro|degree)s?)"
@@ -46,9 +47,7 @@ def _units(header: Row, rows: list[Row]) -> list[Omission]:
     if len(rows) < 3 or rows[0].line != header.next_line:
         return []
     row, below = rows[0], rows[1:]
-    if all(_RULE.fullmatch(cell) for cell in row.cells if cell) and not any(
-        _RULE.match(cell) for cell in below[0].cells
-    ):
+    if _is_rule(row) and not _is_rule(below[0]):
         return [Omission(row.lines, "a rule below the header")]
     if any(map(is_typed, row.cells)):
         return []
@@ -69,6 +68,10 @@ def _units(header: Row, rows: list[Row]) -> list[Omission]:
     if is_all_dashes or has_no_record or are_units or are_names:
         return [Omission(row.lines, "units, or a second header")]
     return []
+
+
+def _is_rule(row: Row) -> bool:
+    return any(map(_RULE.fullmatch, row.cells)) and bool(_RULE.fullmatch("".join(row.cells)))
 
 
 def _repeats(grid: Grid, header: Row) -> list[Omission]:
@@ -96,9 +99,11 @@ def _comments(grid: Grid) -> list[Omission]:
 
 
 def _remarks(grid: Grid) -> list[Omission]:
-    """Single cells of text at the end, below a blank line."""
+    """Single cells of text at the end, below a blank line; or an SQL console's count of the rows."""
     remarks: list[Row] = []
     last = grid.frame.height - 1
+    if last > 0 and _ROW_COUNT.fullmatch("".join(grid.row(last).cells)):
+        return [Omission(grid.row(last).lines, "a remark below the table")]
     for position in range(last, max(last - _LAST_ROWS, 0), -1):
         row = grid.row(position)
         text = "".join(row.cells)

@@ -211,3 +211,25 @@ def test_one_western_word_needs_no_question(word):
 )
 def test_one_word_of_another_script_is_not_garbled(word, encoding):
     assert f"name={word}" in each_reading(mostly_ascii(word).encode(encoding))[0].items
+
+
+@pytest.mark.parametrize("key", ["receipt", "receipt_no"])
+def test_orders_that_each_shop_numbers_anew_get_a_question(key):
+    content = text(f"store,{key},item", (f"{order // 5},{order % 5},{item}" for order, item in PAIRS))
+    assert rows(each_reading(content)[0]) == SETS
+
+
+def test_a_persons_state_on_each_day_is_a_table():
+    content = text("patient,date,status", (f"{k // 5},2024-01-{k % 20 + 10},{STEPS[k % 3]}" for k in range(40)))
+    assert read_twice(content).format == "table"
+
+
+def test_what_an_sql_console_prints_around_a_table_is_no_row():
+    body = [f" {ITEMS[k % 2]} | {k * 1.5}" for k in range(30)]
+    dataset = read_twice(text(" kind | mass\n------+------", [*body, "(30 rows)"]))
+    assert (dataset.n_rows, left_out(dataset)) == (30, [2, 33])
+
+
+def test_row_numbers_that_r_has_saved_twice_are_left_out():
+    content = text('"","X","mass"', (f'"{k}",{k},{k % 7 * 1.5}' for k in range(1, 26)))
+    assert types(read_twice(content)) == ["ignored", "ignored", "number"]
