@@ -30,6 +30,8 @@ SPECS_OF_CALL = {
     Client.stream: [StreamSpec, JobOptions],
     Client.collect: [CollectionSpec, JobOptions],
     Client.outliers: [OutlierSpec, JobOptions],
+    Client.associations: [AssociationSpec, JobOptions],
+    Client.subgroups: [SubgroupSpec, JobOptions],
     Client.fit: [FitSpec, JobOptions],
 }
 each_call = pytest.mark.parametrize("call", SPECS_OF_CALL, ids=lambda call: call.__qualname__)

@@ -72,6 +72,25 @@ class ConvertTablePiece(WritePiece):
     name = "table_piece"
 
 
+class ConvertFindingsPiece(WritePiece):
+    """A piece of a list of rules or subgroups, whose CSV is meant for a spreadsheet."""
+
+    name = "findings_piece"
+
+
+class ListSubgroupRows(PagedCall):
+    name = "subgroup_rows"
+    files: str  # the list's folder in the blob store
+    subgroup: int
+    dataset: str
+
+
+class ListSubgroupPositions(Call):
+    name = "subgroup_positions"
+    files: str  # the list's folder in the blob store
+    subgroup: int
+
+
 class JoinParquet(Call):
     name = "parquet"
     piece_keys: list[str]

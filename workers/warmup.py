@@ -8,7 +8,7 @@ from random import Random
 
 import orjson
 
-from patternwell import collect, fit, outliers, read, sample
+from patternwell import associations, collect, fit, outliers, read, sample, subgroups
 from patternwell.patterns import output
 from patternwell.sampling.plan.anchors import anchored_plan
 from patternwell.sampling.problem import make_problem
@@ -60,13 +60,29 @@ def warm_collecting() -> None:
     found.scores(), found.table(dataset), found.features(), outliers(dataset, n=9)
 
 
+def warm_finding() -> None:
+    """Each search finds something here, so that it reaches the kernels that test and measure a finding."""
+    baskets = [["a", "b", "c"], ["a", "d"], ["b", "e"], ["d", "e"]] * 40
+    values = [[1.0] * len(basket) for basket in baskets]
+    associations(read({"rows": baskets, "values": values}), rank_by="value")
+    associations(read({"rows": baskets}), given=["a"])
+    table = [{"x": at % 4 + at / 1000, "kind": "abc"[at % 3]} for at in range(len(baskets))]
+    graphs = [{"vertices": basket, "edges": [[0, 1]]} for basket in baskets]
+    sequences = [[[item] for item in basket] for basket in baskets]
+    for step in (0, 0.001):  # two classes, and then numbers
+        targets = [(at % 4 == 0) + step * at for at in range(len(baskets))]
+        subgroups(read(table, labels=targets))
+        for rows in (baskets, graphs, sequences):
+            subgroups(read({"rows": rows, "targets": targets}))
+
+
 def warm_reading() -> None:
     if find_spec("rdkit"):
         read(b"smiles\nCO\n")
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 
-_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_searching, warm_collecting, warm_reading]
+_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_searching, warm_collecting, warm_finding, warm_reading]
 
 
 def warm_up(data_dir: Path) -> None:

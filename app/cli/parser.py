@@ -7,12 +7,15 @@ from typing import NamedTuple, get_args
 
 from app.cli.arguments import Arguments
 from app.cli.spec_options import add_spec_options, flag_of, switches_of, with_values_attached
+from patternwell.specs.associations import AssociationSpec
+from patternwell.specs.base import Spec
 from patternwell.specs.collections import CollectionSpec
 from patternwell.specs.datasets import ReadSpec
 from patternwell.specs.distributions import Constraints
 from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SampleSpec
 from patternwell.specs.sql import Dialect, Output
+from patternwell.specs.subgroups import SubgroupSpec
 
 
 class ServerCommand(NamedTuple):
@@ -40,7 +43,7 @@ _EXIT_HELP = (
     "Exit codes: 0 done, 2 a bad option, 3 a bad file, 4 no result or only part of one, 5 no server, 1 all else."
 )
 #: Every spec that a command takes is listed here, so that its boolean options are known before parsing.
-_SWITCHES = switches_of([ReadSpec, SampleSpec, Constraints, CollectionSpec, FitSpec])
+_SWITCHES = switches_of([ReadSpec, SampleSpec, Constraints, CollectionSpec, AssociationSpec, SubgroupSpec, FitSpec])
 
 
 def parse(words: Sequence[str]) -> Arguments:
@@ -55,6 +58,8 @@ def parse(words: Sequence[str]) -> Arguments:
     for name, server in SERVER_COMMANDS.items():
         _add_settings(add_command(name, server.summary), server.settings)
     commands.choices["serve"].add_argument("--example", action="store_true", help="load an example dataset")
+    _add_finding_options(add_command("associations", "Find what goes together, as tested rules."), AssociationSpec)
+    _add_subgroup_options(add_command("subgroups", "Find the groups of rows in which a target stands out."))
     _add_sample_options(add_command("sample", "Draw patterns from a file, and write them to standard output."))
     _add_fit_options(add_command("fit", "Fit a short model or a LASSO path to a file, and print the selected model."))
     _add_predict_options(add_command("predict", "Predict for new rows, and show each sum."))
@@ -76,11 +81,28 @@ def _add_file_options(command: argparse.ArgumentParser) -> None:
     add_spec_options(command, "reading", ReadSpec)
 
 
-def _add_sample_options(command: argparse.ArgumentParser) -> None:
+def _add_list_options(command: argparse.ArgumentParser) -> None:
+    """What every command has that makes a list of a dataset."""
     _add_file_options(command)
     command.add_argument(
         "--output", choices=["table", "ndjson", "csv", "parquet"], help="table on a terminal, else ndjson"
     )
+
+
+def _add_finding_options(command: argparse.ArgumentParser, spec: type[Spec]) -> None:
+    _add_list_options(command)
+    add_spec_options(command, "searching", spec)
+
+
+def _add_subgroup_options(command: argparse.ArgumentParser) -> None:
+    _add_finding_options(command, SubgroupSpec)
+    command.add_argument(
+        "--rows", type=int, metavar="K", help="in place of the list, the positions of subgroup K's rows; both from 0"
+    )
+
+
+def _add_sample_options(command: argparse.ArgumentParser) -> None:
+    _add_list_options(command)
     add_spec_options(command, "sampling", SampleSpec, skip={"constraints"})
     add_spec_options(command, "constraints", Constraints)
     add_spec_options(command, "a short list, in place of the draws", CollectionSpec, skip={"top_k_closed"})

@@ -12,11 +12,9 @@ import patternwell
 from app.cli import terminal
 from app.cli.arguments import Arguments, output_format, source_of
 from patternwell.errors import InvalidSpec
+from patternwell.patterns.spreadsheets import as_cell
 from patternwell.specs.base import JsonObject
 from patternwell.store.records import ID_PATTERN
-
-#: A spreadsheet runs a cell that begins so, unless it is a plain number.
-_FORMULA = re.compile(r"(?!-?[\d.]+$)[-=+@\t\r]")
 
 
 def run(arguments: Arguments) -> None:
@@ -71,13 +69,9 @@ def _write_csv(predictions: Iterable[JsonObject]) -> None:
     writer.writerow(["value", "score", "probability", *by_class, "error"])
     for one in predictions:
         if "error" in one:
-            writer.writerow([None] * (3 + len(by_class)) + [_as_cell(one["error"])])
+            writer.writerow([None] * (3 + len(by_class)) + [as_cell(one["error"])])
         elif classes:
             of_classes = [*one["score"].values(), *one["probabilities"].values()]
-            writer.writerow([_as_cell(one["value"]), one["score"][one["value"]], one["probability"], *of_classes, None])
+            writer.writerow([as_cell(one["value"]), one["score"][one["value"]], one["probability"], *of_classes, None])
         else:
-            writer.writerow([_as_cell(one["value"]), one["score"], one["probability"], None])
-
-
-def _as_cell(value: str | float) -> str | float:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+            writer.writerow([as_cell(one["value"]), one["score"], one["probability"], None])

@@ -1,14 +1,13 @@
 """`patternwell sample`: draws, or a short list made of them, in this process or on a server."""
 
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import patternwell
 from app.cli import terminal
 from app.cli.arguments import Arguments, output_format, read_dataset, upload_dataset
+from app.cli.tables import write_tables
 from patternwell.progress import progress_bar
 from patternwell.specs.base import JsonObject
 from patternwell.specs.collections import CollectionSpec
@@ -62,12 +61,12 @@ def _sample_here(arguments: Arguments, sample_fields: Arguments, collection_fiel
         if format == "table":
             _show(collection.table().to_dicts(), len(collection), spec, dataset.info, collection.scores())
         else:
-            _write_tables([collection.table()], format)
+            write_tables([collection.table()], format)
     elif format == "table":
         shown = sampler.draw(min(spec.n, terminal.MAX_LINES), seed=spec.seed)
         _show(shown.table().to_dicts(), spec.n, spec, dataset.info)
     else:
-        _write_tables(_draw_in_parts(sampler, spec.n, spec.seed), format)
+        write_tables(_draw_in_parts(sampler, spec.n, spec.seed), format)
 
 
 def _show(
@@ -85,22 +84,6 @@ def _draw_in_parts(sampler: "patternwell.Sampler", n: int, seed: int) -> Iterato
         for offset in range(0, n, part_size):
             show(offset / n)
             yield sampler.draw(min(part_size, n - offset), seed=seed, offset=offset).table()
-
-
-def _write_tables(tables: Iterable["pl.DataFrame"], format: str) -> None:
-    from patternwell.patterns import output  # it loads polars, which a job on a server does without
-
-    if format != "parquet":
-        for number, table in enumerate(tables):
-            sys.stdout.buffer.write(output.as_bytes(table, format, first=number == 0))
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        pieces = []
-        for number, table in enumerate(tables):
-            piece = Path(folder, str(number))
-            piece.write_bytes(output.as_bytes(table, format))
-            pieces.append(piece)
-        output.join_parquet(pieces, sys.stdout.buffer)
 
 
 def _tell_seed(arguments: Arguments, seed: int) -> None:

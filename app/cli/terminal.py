@@ -40,6 +40,39 @@ def show_patterns(
     _print_table(lines, text_column="pattern", total=total, notes=notes)
 
 
+def show_rules(answer: JsonObject) -> None:
+    """`answer` is the API's, for a list of associations."""
+    lines = [_rule_line(rule) for rule in answer["rules"][:MAX_LINES]]
+    legend = [
+        f"Confidence: how often it comes true. Base: how often its last item is in any of the {answer['n_rows']:,} "
+        "rows. Lift: their ratio.",
+        _promise(answer),
+    ]
+    _print_table(lines, text_column="rule", total=answer["n"], notes=(legend if lines else []) + answer["notes"])
+
+
+def show_subgroups(answer: JsonObject) -> None:
+    """`answer` is the API's, for a list of subgroups."""
+    label = answer["spec"]["positive_class"]
+    measure, shown = ("mean", _amount) if label is None else ("rate", _percent)
+    base = shown(answer["base"])
+    lines: list[Line] = [
+        {
+            "subgroup": one["text"],
+            "rows": one["support"],
+            measure: shown(one["mean"]),
+            "base": base,
+            "interval": f"{shown(one['low'])} to {shown(one['high'])}",
+            "p": _p_value(one["p_value"]),
+        }
+        for one in answer["subgroups"][:MAX_LINES]
+    ]
+    subject = answer["target"] if label is None else f"{answer['target']} = {label}"
+    notes = [f"In all {answer['n_rows']:,} rows, the {measure} of {subject} is {base}."]
+    notes += [_promise(answer)] if lines else []
+    _print_table(lines, text_column="subgroup", total=answer["n"], notes=notes + answer["notes"])
+
+
 def show_model(model: JsonObject, notes: list[str]) -> None:
     lines: list[Line] = [
         {title: _signed(cell) if title.startswith("add") else cell for title, cell in line.items()}
@@ -79,6 +112,31 @@ def _class_cells(class_supports: dict[str, int], class_sizes: dict[str, int], sh
     return {"class": label[:_MAX_CLASS_NAME], "rate": _percent(rate), "base": _percent(base), "ratio": rate / base}
 
 
+def _rule_line(rule: JsonObject) -> Line:
+    line: Line = {
+        "rule": rule["text"],
+        "rows": rule["support"],
+        "confidence": _percent(rule["confidence"]),
+        "base": _percent(rule["base"]),
+        "lift": rule["lift"],
+    }
+    if "value" in rule:
+        line["value"] = _amount(rule["value"])
+    return line | {"p": _p_value(rule["p_value"])}
+
+
+def _promise(answer: JsonObject) -> str:
+    return f"The chance that any of these is a false finding is at most {100 * answer['spec']['alpha']:.3g}%."
+
+
+def _p_value(p: float) -> str:
+    return "<1e-99" if p < 1e-99 else f"{p:.1g}"
+
+
+def _amount(number: float) -> str:
+    return _signed(number).removeprefix("+")
+
+
 def _percent(share: float) -> str:
     return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
@@ -95,7 +153,7 @@ def _prediction_line(row: int, prediction: JsonObject) -> Line:
     parts = [f"{shown(term['part'])} {addend_text(term)}" for term in prediction["terms"]]
     return {
         "row": row,
-        "value": value if isinstance(value, str) else _signed(value).removeprefix("+"),
+        "value": value if isinstance(value, str) else _amount(value),
         "probability": prediction["probability"],
         "sum": shown(prediction["score"]),
         "made of": "; ".join([f"{shown(prediction['start'])} to start with", *parts]),
@@ -131,7 +189,8 @@ def _print_table(lines: list[Line], *, text_column: str, total: int, notes: Iter
     others = [title for title in titles if title != text_column]
     widths = [max(len(title), *(len(_as_text(line[title])) for line in lines)) + _GAP for title in others]
     console.width = max(console.width, sum(widths) + _LEAST_TEXT_WIDTH)
-    console.print(table)
+    if lines:
+        console.print(table)
     for note in notes:
         console.print(Text(_as_text(note)), style="dim")
 

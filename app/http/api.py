@@ -28,7 +28,8 @@ from workers.settings import Settings
 
 _DESCRIPTION = """Find patterns in data without listing them all.
 
-Upload a file as a **dataset**. Then draw a **sample** of itemsets, exactly and replayably, or open a **stream**.
+Upload a file as a **dataset**. Ask for **associations** to see what goes together, and for **subgroups** to see who
+stands out. Draw a **sample** of itemsets, exactly and replayably, or open a **stream**.
 Make a **collection** to turn a sample into a short list, or score rows as **outliers**.
 Or **fit** a LASSO path over all its patterns, and predict from it.
 

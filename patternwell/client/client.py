@@ -13,11 +13,12 @@ import orjson
 
 from patternwell.client.connection import Connection, QueryValue, RequestParts
 from patternwell.client.downloads import all_pages, resumed_bytes, resumed_patterns
-from patternwell.client.resource import Resource
+from patternwell.client.resource import Resource, resource_of
 from patternwell.errors import from_problem
 from patternwell.progress import progress_bar, wanted
 from patternwell.sources import Source, as_bytes, is_path, labels_as_bytes
 from patternwell.specs import keywords
+from patternwell.specs.associations import AssociationSpec
 from patternwell.specs.base import MAX_SAFE_INTEGER, JsonObject
 from patternwell.specs.collections import CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import ReadSpec
@@ -25,6 +26,7 @@ from patternwell.specs.fits import FitSpec
 from patternwell.specs.jobs import JobOptions
 from patternwell.specs.sampling import SampleSpec, StreamSpec
 from patternwell.specs.signatures import with_options
+from patternwell.specs.subgroups import SubgroupSpec
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,6 +48,12 @@ class _CollectionJob(keywords.CollectionKeywords, keywords.JobKeywords): ...
 
 
 class _OutlierJob(keywords.OutlierKeywords, keywords.JobKeywords): ...
+
+
+class _AssociationJob(keywords.AssociationKeywords, keywords.JobKeywords): ...
+
+
+class _SubgroupJob(keywords.SubgroupKeywords, keywords.JobKeywords): ...
 
 
 class _FitJob(keywords.FitKeywords, keywords.JobKeywords): ...
@@ -136,6 +144,16 @@ class Client:
         """Score how typical each row is."""
         return self._run_job("outliers", {"dataset": dataset, **options})
 
+    @with_options(AssociationSpec, JobOptions)
+    def associations(self, dataset: Resource | str, **options: Unpack[_AssociationJob]) -> Resource:
+        """Find what goes together. The chance that any listed rule is false is at most `alpha`."""
+        return self._run_job("associations", {"dataset": dataset, **options})
+
+    @with_options(SubgroupSpec, JobOptions)
+    def subgroups(self, dataset: Resource | str, **options: Unpack[_SubgroupJob]) -> Resource:
+        """Find who stands out. The chance that any listed subgroup is false is at most `alpha`."""
+        return self._run_job("subgroups", {"dataset": dataset, **options})
+
     @with_options(FitSpec, JobOptions)
     def fit(self, dataset: Resource | str, **options: Unpack[_FitJob]) -> Resource:
         """Fit a path of models. A fit that was cut short comes back with `partial` set, and with its `error`."""
@@ -168,13 +186,13 @@ class Client:
 
     def get(self, kind: str, id: str) -> Resource:
         """A resource as it is now. `kind` is as in the URL, such as `fits`."""
-        return Resource(self._connection, kind, self._connection.get_json(f"/v1/{kind}/{id}"))
+        return resource_of(self._connection, kind, self._connection.get_json(f"/v1/{kind}/{id}"))
 
     def all(self, kind: str, dataset: Resource | str | None = None) -> list[Resource]:
         """The resources of a kind, newest first: all, or those that were made from a `dataset`."""
         query = {} if dataset is None else {"dataset": _id_of(dataset)}
         pages = all_pages(self._connection, str(httpx2.URL(f"/v1/{kind}", params=query)))
-        return [Resource(self._connection, kind, fields) for fields in pages]
+        return [resource_of(self._connection, kind, fields) for fields in pages]
 
     def _predictions_as_json(self, fit: Resource | str, rows: Source, model: int | str, with_terms: bool) -> bytes:
         query: dict[str, QueryValue] = {"model": model, "terms": with_terms}
@@ -202,7 +220,7 @@ class Client:
         return self._connection.retrying(attempt)
 
     def _wait_for(self, kind: str, response: httpx2.Response) -> Resource:
-        job = Resource(self._connection, kind, orjson.loads(response.content))
+        job = resource_of(self._connection, kind, orjson.loads(response.content))
         is_unfinished = response.status_code == httpx2.codes.ACCEPTED
         with progress_bar(kind.removesuffix("s"), self._shows_progress and is_unfinished) as show:
             while job["status"] in ("queued", "running"):

@@ -12,6 +12,15 @@ if TYPE_CHECKING:
 
     from patternwell.models.model import Model
 
+#: By the kind of job, what its long list is called.
+_LISTINGS = {
+    "samples": "patterns",
+    "collections": "patterns",
+    "outliers": "rows",
+    "associations": "rules",
+    "subgroups": "subgroups",
+}
+
 
 class Resource(JsonObject):
     """A job as the API shows it. Its fields are also attributes."""
@@ -34,7 +43,7 @@ class Resource(JsonObject):
         return f"/v1/{self._kind}/{self['id']}"
 
     def table(self) -> "pl.DataFrame":
-        """All the patterns of a sample or a collection, a fit's path, the rows of outliers, or a dataset's items."""
+        """All its patterns, rules or subgroups, a fit's path, the rows of outliers, or a dataset's items."""
         import polars as pl
 
         if self._kind == "fits":
@@ -43,7 +52,7 @@ class Resource(JsonObject):
             return pl.DataFrame(all_pages(self._connection, f"{self.url}/items"))
         if self._kind == "streams":
             raise InvalidSpec("A stream has no end. Iterate over Client.replay(stream).")
-        listing = "rows" if self._kind == "outliers" else "patterns"
+        listing = _LISTINGS[self._kind]
         response = self._connection.request("GET", f"{self.url}/{listing}", params={"format": "parquet"})
         return pl.read_parquet(response.content)
 
@@ -56,3 +65,16 @@ class Resource(JsonObject):
     def delete(self, cascade: bool = False) -> None:
         """Delete it from the server; with `cascade`, also all that was made from it."""
         self._connection.request("DELETE", self.url, params={"cascade": cascade})
+
+
+class SubgroupResource(Resource):
+    """A list of subgroups. It has a class of its own because `rows` is a field of other resources."""
+
+    def rows(self, k: int) -> list[int]:
+        """The positions in the dataset of the rows of subgroup `k`, ascending."""
+        return self._connection.get_json(f"{self.url}/subgroups/{k}/positions")["positions"]
+
+
+def resource_of(connection: Connection, kind: str, fields: JsonObject) -> Resource:
+    resource_class = SubgroupResource if kind == "subgroups" else Resource
+    return resource_class(connection, kind, fields)

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from patternwell.specs.associations import ASSOCIATION_VERSION, AssociationSpec
 from patternwell.specs.base import Spec
 from patternwell.specs.collections import COLLECTION_VERSION, OUTLIER_VERSION, CollectionSpec, OutlierSpec
 from patternwell.specs.datasets import READER_VERSION, ReadSpec
 from patternwell.specs.fits import FitSpec
 from patternwell.specs.sampling import SAMPLER_VERSION, SampleSpec, StreamSpec
+from patternwell.specs.subgroups import SUBGROUP_VERSION, SubgroupSpec
 from patternwell.store import fit_files, ids, parts
 from patternwell.store.job_kind import InputSize, JobKind, SpecT
 from patternwell.store.records import ID_PATTERN, Record
@@ -141,6 +143,42 @@ OUTLIERS = register(
         id_prefix=("outliers", SAMPLER_VERSION, OUTLIER_VERSION),
         always_hashed=ids.OUTLIER_FIELDS,
         is_long=lambda spec, size: spec.n * size.n_rows > 10**10,
+        depends_on={"dataset": DATASETS.name},
+    )
+)
+
+
+#: On more rows than this, a search for findings takes seconds.
+_MANY_ROWS = 100_000
+
+
+class AssociationJob(AssociationSpec, OnDataset):
+    pass
+
+
+ASSOCIATIONS = register(
+    JobKind(
+        name="associations",
+        noun="list of rules",
+        spec=AssociationJob,
+        id_prefix=("associations", ASSOCIATION_VERSION),
+        is_long=lambda spec, size: size.n_rows > _MANY_ROWS,
+        depends_on={"dataset": DATASETS.name},
+    )
+)
+
+
+class SubgroupJob(SubgroupSpec, OnDataset):
+    pass
+
+
+SUBGROUPS = register(
+    JobKind(
+        name="subgroups",
+        noun="list of subgroups",
+        spec=SubgroupJob,
+        id_prefix=("subgroups", SUBGROUP_VERSION),
+        is_long=lambda spec, size: size.n_rows > _MANY_ROWS,
         depends_on={"dataset": DATASETS.name},
     )
 )

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from patternwell import read
+from patternwell import read, subgroups
 from patternwell.data import archive
 from patternwell.data.tables.raw import NumberColumn, raw_columns, with_raw_values_of
 from patternwell.store.copies import DATASET_FILE
@@ -86,6 +86,14 @@ def test_a_stored_table_is_fitted_as_before(upgraded):
     stored = upgraded.http.get(f"/v1/fits/{fit['id']}").json()
     again = upgraded.create("fits", **fit["body"] | {"cv": 2})
     assert [point["n_active"] for point in again["path"]] == [point["n_active"] for point in stored["path"]]
+
+
+def test_a_stored_table_gives_the_subgroups_of_its_upload(upgraded):
+    made = REQUESTS[0]
+    upload = next(path for path in FORMAT_2.rglob(DATASET_FILE) if archive.load(path).columns).parent.with_name("file")
+    expected = subgroups(read(upload, **made["body"]), alpha=0.5)
+    found = upgraded.create("subgroups", dataset=made["id"], alpha=0.5)
+    assert (found["base"], found["subgroups"]) == (expected.base, expected.entries())
 
 
 def test_deleting_the_datasets_leaves_nothing(tmp_path):

@@ -19,12 +19,14 @@ def test_no_server_error_and_no_answer_outside_the_schema(tmp_path):
         ids["fits"] = server.create("fits", dataset=dataset, n_lambdas=5)["id"]
         ids["collections"] = server.create("collections", sample=sample["id"], select="krimp", held_out=dataset)["id"]
         ids["outliers"] = server.create("outliers", dataset=dataset, n=100)["id"]
+        for kind in ("associations", "subgroups"):
+            ids[kind] = server.create(kind, dataset=dataset)["id"]
         # Real ids, or nearly every request would end in 404. Deleting comes last, for the same reason.
         config = ["[dictionaries.datasets]", f'values = ["{dataset}"]']
         config += ["[dictionaries.samples]", f'values = ["{sample["id"]}"]', "[parameters]"]
         config += ['"body.dataset" = {dictionary = "datasets"}', '"body.sample" = {dictionary = "samples"}']
         for kind, id in ids.items():
-            known = f'"path.id" = {json.dumps(id)}, "path.k" = "selected"'
+            known = f'"path.id" = {json.dumps(id)}, "path.k" = {json.dumps(0 if kind == "subgroups" else "selected")}'
             config.append(f'[[operations]]\ninclude-path-regex = "^/v1/{kind}/"\nparameters = {{{known}}}')
         (tmp_path / "schemathesis.toml").write_text("\n".join(config))
         command = [

@@ -14,7 +14,7 @@ from patternwell.specs.datasets import ReadSpec, unlike_columns
 from patternwell.store.copies import DATASET_FILE
 from patternwell.store.kinds import DATASETS
 from patternwell.store.records import Run
-from workers.calls import ListItems, ListRows, MeasurePatterns
+from workers.calls import ListItems, ListRows, MeasurePatterns, PagedCall
 from workers.handlers.context import Context
 from workers.handlers.registry import answers, runs
 
@@ -45,10 +45,13 @@ def measure_patterns(context: Context, call: MeasurePatterns) -> None:
 @answers(ListRows)
 def list_rows(context: Context, call: ListRows) -> None:
     dataset = context.cache.dataset(call.dataset)
-    matching = dataset.rows_containing(call.items)
-    page = matching[call.offset : call.offset + call.limit].tolist()
+    context.answer(page_of_rows(dataset, dataset.rows_containing(call.items), call))
+
+
+def page_of_rows(dataset: Dataset, positions: np.ndarray, call: PagedCall) -> JsonObject:
+    page = positions[call.offset : call.offset + call.limit].tolist()
     rows = [{"row": row, "items": dataset.row(row), "target": _target_of(dataset, row)} for row in page]
-    context.answer({"rows": rows, "total": len(matching)})
+    return {"rows": rows, "total": len(positions)}
 
 
 def encoded_like(context: Context, id: str, like: Dataset) -> Dataset:
@@ -61,7 +64,7 @@ def encoded_like(context: Context, id: str, like: Dataset) -> Dataset:
 
 
 def with_raw_numbers(context: Context, id: str) -> Dataset:
-    """A stored dataset, for a fit. A table of format 2 was stored without its numbers, which its upload still has."""
+    """A stored dataset, to cut columns anew. A table of format 2 lacks its numbers, which its upload still has."""
     dataset = context.cache.dataset(id)
     if dataset.raw is not None or not is_table(dataset):
         return dataset
