@@ -82,7 +82,14 @@ def warm_reading() -> None:
     read("x,kind,day\n0.5,é,2024-01-30 08:00\n7,é,2024-02-01 09:00\n".encode())
 
 
-_STAGES: list[Callable[[], None]] = [warm_sampling, warm_fitting, warm_searching, warm_collecting, warm_finding, warm_reading]
+_STAGES: list[Callable[[], None]] = [
+    warm_sampling,
+    warm_fitting,
+    warm_searching,
+    warm_collecting,
+    warm_finding,
+    warm_reading,
+]
 
 
 def warm_up(data_dir: Path) -> None:

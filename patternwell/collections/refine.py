@@ -235,7 +235,7 @@ def _own_value(objective: _Objective, pattern: np.ndarray, rows: np.ndarray, val
     return _value(objective, pattern, rows, rows, objective.item_costs[pattern].sum(), 1, value_to_beat)
 
 
-@borrowing
+@inlined
 def _value(
     objective: _Objective,
     pattern: np.ndarray,
@@ -254,13 +254,27 @@ def _value(
     elif objective.aim == _GAIN:
         value = _gain(objective, one, other, min_support)
     else:
-        value = _surprise(objective.judge, pattern, count_shared(one, other), min_support, value_to_beat)
-    if value > value_to_beat and objective.aim != _COMPRESSION:
-        value *= _distance_to_finished(objective, one, other, value_to_beat / value)
-    if value <= value_to_beat:
+        value = _most_surprise(objective.judge, pattern, one, other, min_support)
+    return _settled_value(objective, pattern, one, other, value, value_to_beat) if value > value_to_beat else 0.0
+
+
+@borrowing
+def _settled_value(
+    objective: _Objective, pattern: np.ndarray, one: np.ndarray, other: np.ndarray, value: float, value_to_beat: float
+) -> float:
+    """The costly rest of `_value`, from an upper bound. Few patterns get here, and passing `objective` takes time."""
+    judge = objective.judge
+    distance = 1.0
+    if objective.aim != _COMPRESSION:
+        distance = _distance_to_finished(objective, one, other, value_to_beat / value)
+    if value * distance <= value_to_beat:
         return 0.0
-    has_purpose = objective.judge.wants_classes or objective.judge.wants_surprise
-    return 0.0 if has_purpose and merit(objective.judge, pattern) == 0 else value
+    if objective.aim == _SURPRISE:
+        value = surprise(judge, pattern, count_shared(one, other))
+        if not judge.wants_classes:
+            return value * distance
+    has_purpose = judge.wants_classes or judge.wants_surprise
+    return 0.0 if has_purpose and merit(judge, pattern) == 0 else value * distance
 
 
 @inlined
@@ -289,14 +303,17 @@ def _gain(objective: _Objective, one: np.ndarray, other: np.ndarray, min_support
 
 
 @inlined
-def _surprise(judge: Judge, pattern: np.ndarray, support: int, min_support: int, value_to_beat: float) -> float:
+def _most_surprise(judge: Judge, pattern: np.ndarray, one: np.ndarray, other: np.ndarray, min_support: int) -> float:
+    """An upper bound. `one` has the rows of the pattern, with or without its last item."""
+    support = count_shared(one, other)
     if support < min_support:
         return 0.0
+    n_rows = len(judge.row_index.places)
+    bound = one_sided_gain(support, count_rows(one), judge.item_supports[pattern[-1]], n_rows)
     # The rest would tell most of an item if it were in no other rows than the pattern's.
-    for item in pattern:
-        if one_sided_gain(support, support, judge.item_supports[item], len(judge.row_index.places)) <= value_to_beat:
-            return 0.0
-    return surprise(judge, pattern, support)
+    for item in pattern[:-1]:
+        bound = min(bound, one_sided_gain(support, support, judge.item_supports[item], n_rows))
+    return bound
 
 
 @inlined

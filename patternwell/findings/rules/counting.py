@@ -107,9 +107,7 @@ def start_counting(counter: Counter, lattice: Lattice, items: np.ndarray) -> Non
         # Whole bitsets serve, where there are any, until they have wasted as much work as projecting takes.
         row_work = _ROW_WORK + _ENTRY_WORK * len(counter.item_index.indices) // len(counter.rows)
         has_bitset = counter.item_index.bitset_of[counter.numbers[root]] >= 0
-        if not has_bitset or scope.wasted > row_work * item_support(
-            lattice, root
-        ):
+        if not has_bitset or scope.wasted > row_work * item_support(lattice, root):
             _project(counter, lattice, root)
     first = 1 if scope.is_projected else 0
     bitsets = counter.projected if scope.is_projected else counter.whole
