@@ -153,7 +153,8 @@ def _bought(
 ) -> tuple[_Entries, np.ndarray]:
     """The entries of what was bought and kept, and what each is worth. A return counts against its own basket."""
     quantities = _factor(table, plan.quantity, "quantity", plan)[entries.lines]
-    amounts = quantities * _factor(table, plan.price, "price", plan)[entries.lines]
+    amounts = _factor(table, plan.price, "price", plan)[entries.lines]
+    amounts *= quantities
     if (unknown := np.isnan(amounts)).any():
         report.note(f"{unknown.sum():,} line(s) lack a quantity or a price. Their items count, and are worth 0.")
         amounts[unknown] = 0
@@ -176,13 +177,12 @@ def _bought(
     kept[in_doubt] = ((net_quantities > 0) & (net_amounts.round(_DECIMALS) >= 0))[pair_of]
 
     table.leave_out(np.sort(entries.lines[~kept]), "returned, refunded, or a quantity of 0", report)
-    owners = groups.owners[entries.lines]
-    is_void = np.zeros(groups.count, bool)
-    is_void[owners[~kept]] = True
-    is_void[owners[kept]] = False
-    for row in np.flatnonzero(is_void).tolist():
+    bought = entries.where(kept)
+    with_returns = groups.owners[entries.lines[~kept]]
+    n_bought = occurrences(groups.owners[bought.lines], groups.count)
+    for row in np.unique(with_returns[n_bought[with_returns] == 0]).tolist():
         report.void_rows[row] = "Nothing in this order was bought."
-    return entries.where(kept), amounts[kept]
+    return bought, amounts[kept]
 
 
 def _factor(table: Table, name: str | None, param: str, plan: ReadSpec) -> np.ndarray:

@@ -196,14 +196,14 @@ def _table_or_baskets(layout: Layout) -> Format:
         return "baskets"
     if layout.header and layout.typed and (is_regular or fits_the_header):
         return "table"
-    change_columns = baskets.cells_change_columns(body)
     if not is_regular:
-        is_sloppy_table = layout.header and len(body) > 20 and not change_columns
+        is_sloppy_table = layout.header and len(body) > 20 and not baskets.cells_change_columns(body)
         if not is_sloppy_table:
             return "baskets"
     if layout.width == 1 or len(rows) == 1:
         return "baskets"
 
+    change_columns = baskets.cells_change_columns(body)
     if change_columns and not layout.header:
         rows = body = baskets.without_cells(rows, [baskets.padding(rows)])
     is_ragged = len({row.filled for row in rows}) > 1

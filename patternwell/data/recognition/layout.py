@@ -18,6 +18,7 @@ from patternwell.specs.names import match_name
 _MAX_TITLE_ROWS = 30
 #: Of a wider table, so many columns at each side are evidence enough.
 _SIDE_COLUMNS = 100
+_DIGIT = re.compile(r"\d")
 _ABSENT = frozenset(MISSING_NUMBER)
 #: What people type in place of a number. It names no column.
 _PLACEHOLDERS = frozenset({"unknown", "withheld", "missing", "none", "tbd", "tba", "pending", "refused", "n.a.", "n/a"})
@@ -94,7 +95,9 @@ def is_comment(row: Row) -> bool:
 
 
 def is_typed(cell: str) -> bool:
-    return cell.isdecimal() or looks_numeric(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
+    if not _DIGIT.search(cell):
+        return cell.lower() in ("true", "false")
+    return cell.isdecimal() or looks_numeric(cell) or looks_like_date(cell)
 
 
 def typed_columns(rows: list[Row], width: int) -> list[int]:
