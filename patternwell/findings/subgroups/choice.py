@@ -28,20 +28,18 @@ _LEAST_NEW_SHARE = 0.25
 #: Those rows make up at least this share of the way from the other uncovered rows to the base. Or else the subgroup
 #: would be an earlier one, diluted.
 _LEAST_RECOVERY = 0.5
-#: The share of its price that a subgroup pays with what it adds: new rows, or a sharper view of listed ones.
-_PAID_BY_NEW_ROWS, _PAID_BY_SHARPNESS = 0.5, 1.0
 
 
 def choose(space: Space[Pattern], outcome: Outcome, alpha: float, size: int) -> list[Finding[Pattern]]:
     return _Chooser(space, outcome, alpha).choose(size)
 
 
-def new_row_counts(findings: list[Finding[Pattern]]) -> Iterator[int]:
-    """For each subgroup, its rows that are in none before it."""
+def new_row_counts(bitsets: list[np.ndarray]) -> Iterator[int]:
+    """For each, its rows that are in none before it."""
     covered = np.zeros(1, np.uint64)
-    for finding in findings:
-        yield count_rows(finding.rows & ~covered)
-        covered = covered | finding.rows
+    for rows in bitsets:
+        yield count_rows(rows & ~covered)
+        covered = covered | rows
 
 
 class _Chooser(Generic[Pattern]):
@@ -51,20 +49,18 @@ class _Chooser(Generic[Pattern]):
         self._prover = Prover(space, outcome, alpha)
         self._start = residuals_of(outcome.scores, self._prover.all_rows)
         self._listed: list[Finding[Pattern]] = []
-        self._mean_scores: dict[Pattern, float] = {}
+        self._excesses: list[float] = []  # of the listed
 
     def choose(self, size: int) -> list[Finding[Pattern]]:
         residuals = self._start
-        while residuals and self._extend(residuals, _PAID_BY_NEW_ROWS, self._appended) and len(self._listed) < size:
+        while residuals and self._extend(residuals, self._last_place) and len(self._listed) < size:
             residuals = residuals_of(self._scores, residuals.uncovered & ~self._listed[-1].rows)
         while 0 < len(self._listed) < size and (residuals := self._unexplained()):
-            if not self._extend(residuals, _PAID_BY_SHARPNESS, self._inserted):
+            if not self._extend(residuals, self._place_by_sharpness):
                 break
         return self._listed
 
-    def _extend(
-        self, residuals: Residuals, paid: float, placed: Callable[[Finding[Pattern]], list[Finding[Pattern]] | None]
-    ) -> bool:
+    def _extend(self, residuals: Residuals, place_of: Callable[[np.ndarray], int | None]) -> bool:
         """List the best candidate that is proved and has a place. One that is not gives way to its shorter forms."""
         queue: list[tuple[float, int, Pattern, np.ndarray]] = []
         met: set[Pattern] = set()
@@ -72,23 +68,24 @@ class _Chooser(Generic[Pattern]):
 
         def enqueue(patterns: list[Pattern], bitsets: np.ndarray) -> None:
             met.update(patterns)
-            for at, score in self._worthwhile(patterns, bitsets, residuals, paid):
+            for at, score in self._worthwhile(patterns, bitsets, residuals):
                 heapq.heappush(queue, (-round(score, 6), next(arrivals), patterns[at], bitsets[at]))
 
         enqueue(*self._space.promising(residuals))
         while queue:
             _, _, pattern, rows = heapq.heappop(queue)
-            finding = self._prover.proved(pattern, rows)
-            longer = placed(self._completed(finding)) if finding else None
-            if longer and _each_adds_rows(longer):
-                self._listed = longer
-                return True
+            if place_of(rows) is not None and (finding := self._prover.proved(pattern, rows)):
+                for form in (self._completed(finding), finding):
+                    if (place := place_of(form.rows)) is not None:
+                        self._listed.insert(place, form)
+                        self._excesses.insert(place, self._excess(form.rows))
+                        return True
             if shorter := [form for form in self._space.shorter_forms(pattern) if form not in met]:
                 enqueue(shorter, np.array([self._space.rows(form) for form in shorter]))
         return False
 
     def _worthwhile(
-        self, patterns: list[Pattern], bitsets: np.ndarray, residuals: Residuals, paid: float
+        self, patterns: list[Pattern], bitsets: np.ndarray, residuals: Residuals
     ) -> Iterator[tuple[int, float]]:
         """Which patterns would add to the list if they were proved, each with its gain less its price."""
         supports, new_rows, totals = measure_bitsets(residuals, bitsets)
@@ -98,32 +95,41 @@ class _Chooser(Generic[Pattern]):
         for at in np.flatnonzero(adds_rows & recovers & (gains > 0)).tolist():
             price = self._space.price(patterns[at], supports.item(at))
             gain_over_the_rest = gains.item(at) / max(1 - new_rows.item(at) / residuals.spread.n_rows, 1e-9)
-            if gain_over_the_rest >= paid * price:
+            if gain_over_the_rest >= price:  # what it adds is no luck either
                 yield at, gains.item(at) - price
 
     def _completed(self, finding: Finding[Pattern]) -> Finding[Pattern]:
         assert self._start
         pattern = self._space.completed(finding.pattern, self._start) if self._listed else finding.pattern
-        if pattern == finding.pattern:
+        rows = self._space.rows(pattern)
+        if pattern == finding.pattern or self._excess(rows) < self._excess(finding.rows):
             return finding
-        return self._prover.proved(pattern, self._space.rows(pattern)) or finding
+        return self._prover.proved(pattern, rows) or finding
 
-    def _appended(self, finding: Finding[Pattern]) -> list[Finding[Pattern]]:
-        return [*self._listed, finding]
+    def _last_place(self, rows: np.ndarray) -> int | None:
+        place = len(self._listed)
+        return place if self._each_adds_rows(rows, place) else None
 
-    def _inserted(self, finding: Finding[Pattern]) -> list[Finding[Pattern]] | None:
-        """Before the first subgroup that is less sharp, if there is one."""
-        for at, listed in enumerate(self._listed):
-            if self._mean_score(listed) < self._mean_score(finding):
-                return [*self._listed[:at], finding, *self._listed[at:]]
+    def _place_by_sharpness(self, rows: np.ndarray) -> int | None:
+        """Before the first subgroup that is less sharp. The rows that it adds there must beat the base."""
+        excess, new_rows = self._excess(rows), rows
+        for place, listed in enumerate(self._listed):
+            if self._excesses[place] < excess:
+                return place if self._each_adds_rows(rows, place) and self._excess(new_rows) > 0 else None
+            new_rows = new_rows & ~listed.rows
         return None
 
-    def _mean_score(self, finding: Finding[Pattern]) -> float:
-        if finding.pattern not in self._mean_scores:
-            assert self._start
-            _, counts, totals = measure_bitsets(self._start, finding.rows[None])
-            self._mean_scores[finding.pattern] = round(totals.item() / counts.item(), 12)
-        return self._mean_scores[finding.pattern]
+    def _each_adds_rows(self, rows: np.ndarray, place: int) -> bool:
+        bitsets = [listed.rows for listed in self._listed]
+        bitsets.insert(place, rows)
+        counts = zip(new_row_counts(bitsets), map(count_rows, bitsets), strict=True)
+        return all(n_new >= _LEAST_NEW_SHARE * support for n_new, support in counts)
+
+    def _excess(self, rows: np.ndarray) -> float:
+        """How far their mean score lies above the base. Rounded, so that equal rates compare as equal."""
+        assert self._start
+        _, counts, totals = measure_bitsets(self._start, rows[None])
+        return round(totals.item() / counts.item(), 12)
 
     def _unexplained(self) -> Residuals | None:
         """Each row's score less the mean of the rows that have the same first subgroup, or none."""
@@ -133,8 +139,3 @@ class _Chooser(Generic[Pattern]):
             np.putmask(firsts, as_mask(self._listed[at].rows)[:n_rows], at)
         means = np.bincount(firsts, self._scores) / np.bincount(firsts)
         return residuals_of((self._scores - means[firsts]).round(9), self._prover.all_rows)
-
-
-def _each_adds_rows(findings: list[Finding[Pattern]]) -> bool:
-    counts = zip(new_row_counts(findings), findings, strict=True)
-    return all(n_new >= _LEAST_NEW_SHARE * finding.support for n_new, finding in counts)

@@ -57,11 +57,11 @@ class Subgroups:
         self.base = outcome.mean(as_bitset(np.ones(dataset.n_rows, bool)))
         space = space_of(dataset, spec.max_length)
         findings = choose(space, outcome, spec.alpha, spec.size)
+        self._bitsets = [finding.rows for finding in findings]
         self._entries = [
             space.describe(finding.pattern) | _figures(finding, n_new, outcome, spec.alpha)
-            for finding, n_new in zip(findings, new_row_counts(findings), strict=True)
+            for finding, n_new in zip(findings, new_row_counts(self._bitsets), strict=True)
         ]
-        self._bitsets = [one.rows for one in findings]
         if not self._entries:
             self.notes.append(self._why_empty(np.asarray(dataset.target.levels)[dataset.target.codes]))
 

@@ -1,8 +1,9 @@
 """The subgroups of a table: one condition on each of a few raw columns, found by a beam search."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial, reduce
+from itertools import islice
 
 import numpy as np
 
@@ -107,8 +108,17 @@ class TableSpace:
             ranked = _best_on_distinct_columns(scores)
             found += ranked[: 4 * _BEAM_WIDTH]
             beam = ranked[:_BEAM_WIDTH]
+        found = list(dict.fromkeys(found + self._single_categories(narrow(()))))
         bitsets = np.array([self.rows(pattern) for pattern in found], np.uint64)
         return found, bitsets.reshape(len(found), len(self._all_rows))
+
+    def _single_categories(self, patterns: Iterable[Conditions]) -> list[Conditions]:
+        """Of the best patterns of one condition. A set may fail to add rows where one of its members does."""
+        return [
+            (condition._replace(price=self.bins[condition.column].prices[1], codes=(code,)),)
+            for (condition,) in islice(patterns, _BEAM_WIDTH)
+            for code in condition.codes
+        ]
 
     def _narrowings(self, parent: Conditions, residuals: Residuals) -> dict[Conditions, float]:
         """The parent with one more condition, on each of the best columns, and its gain less its conditions' prices."""
