@@ -12,7 +12,6 @@ from patternwell.data.dataset import Dataset
 from patternwell.errors import InvalidSpec
 from patternwell.findings.rules.family import Family
 from patternwell.findings.rules.search import FoundRule, best_rules
-from patternwell.findings.rules.values import Values, value_of
 from patternwell.patterns.itemsets import Itemsets
 from patternwell.specs.associations import AssociationSpec
 from patternwell.specs.base import JsonObject
@@ -100,16 +99,15 @@ def associations(dataset: Dataset, **options: Unpack[AssociationKeywords]) -> As
         )
     family = Family.of(dataset, spec)
     found = best_rules(dataset, spec, family)
-    values = None if dataset.values is None else Values.of(dataset)
     notes = [] if found else [_why_none(dataset, spec, family)]
     if dataset.target:
         notes.append(f"The target {dataset.target.name!r} is in no rule. Subgroups show what goes with it.")
     if dataset.weights is not None:
         notes.append("Each row counts once: row weights are for fits only.")
-    return Associations([_entry(dataset, rule, values) for rule in found], dataset.n_rows, values is not None, notes)
+    return Associations([_entry(dataset, rule) for rule in found], dataset.n_rows, dataset.values is not None, notes)
 
 
-def _entry(dataset: Dataset, rule: FoundRule, values: Values | None) -> JsonObject:
+def _entry(dataset: Dataset, rule: FoundRule) -> JsonObject:
     condition, then = Itemsets(dataset).describe(np.array(rule.if_items)), dataset.items[rule.then_item]
     n_rows, then_support = dataset.n_rows, int(dataset.supports[rule.then_item])
     entry = {
@@ -124,8 +122,8 @@ def _entry(dataset: Dataset, rule: FoundRule, values: Values | None) -> JsonObje
         "leverage": (rule.support * n_rows - rule.if_support * then_support) / n_rows**2,
         "p_value": math.exp(rule.log_p),
     }
-    if values is not None:
-        entry["value"] = value_of(values, np.array([*rule.if_items, rule.then_item], np.int32))
+    if rule.value is not None:
+        entry["value"] = rule.value
     if dataset.conditions:
         entry["conditions"] = [*condition["conditions"], dict(dataset.conditions[then])]
     return entry

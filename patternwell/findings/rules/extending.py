@@ -18,8 +18,8 @@ from patternwell.findings.rules.lattice import (
 )
 from patternwell.findings.rules.pruning import narrow
 from patternwell.findings.rules.ranking import VALUE, Ranking, beats, score
-from patternwell.findings.rules.significance import Levels, rule_log_p
-from patternwell.findings.rules.values import Values, value_of
+from patternwell.findings.rules.significance import Levels, is_promising, rule_log_p
+from patternwell.findings.rules.values import value_of
 from patternwell.jit import borrowing, inlined
 from patternwell.records import Record, record_type
 
@@ -33,11 +33,9 @@ class Search(NamedTuple):
     counter: Counter
     ranking: Ranking
     levels: Levels
-    values: Values
     columns: np.ndarray  # by rank
     rules: Record  # the best so far, and then those found since
     items: np.ndarray  # of the set at hand
-    numbers: np.ndarray  # the same as the dataset numbers them
     cursors: np.ndarray
     state: Record
 
@@ -99,16 +97,15 @@ def _extend(search: Search, node: int, length: int) -> None:
 
 @inlined
 def _contenders(search: Search, node: int, items: np.ndarray) -> int:
-    """A bit for each `then` whose rule holds more often than by chance, and would enter the list if it passed."""
+    """A bit for each `then` whose rule would enter the list if it passed."""
     lattice, ranking = search.lattice, search.ranking
     support, thens = signed(lattice.nodes[node].support), 0
     for then in range(len(items)):
         if lattice.nodes[node].thens >> then & 1:
             if_support, then_support = support_without(lattice, node, then), item_support(lattice, items[then])
-            if support * ranking.n_rows > if_support * then_support:
-                own = score(ranking, items, 0, support, if_support, then_support)
-                if own >= ranking.floor.score and beats(own, support / if_support, support, ranking.floor):
-                    thens |= 1 << then
+            own = score(ranking, items, 0, support, if_support, then_support)
+            if own >= ranking.floor.score and beats(own, support / if_support, support, ranking.floor):
+                thens |= 1 << then
     return thens
 
 
@@ -120,10 +117,11 @@ def _offer(search: Search, node: int, items: np.ndarray, thens: int) -> None:
     rule = search.rules[search.state.n_rules]
     rule.score = -math.inf
     for then in range(length):
-        if thens >> then & 1:
-            if_support = support_without(lattice, node, then)
-            own = score(ranking, items, 0, support, if_support, item_support(lattice, items[then]))
-            if beats(own, support / if_support, support, rule):
+        if thens >> then & 1 and is_promising(search.levels, lattice, node, length, then):
+            if_support, then_support = support_without(lattice, node, then), item_support(lattice, items[then])
+            own = score(ranking, items, 0, support, if_support, then_support)
+            is_above_chance = support * ranking.n_rows > if_support * then_support
+            if is_above_chance and beats(own, support / if_support, support, rule):
                 log_p = rule_log_p(search.levels, lattice, node, length, then)
                 if log_p < math.inf:
                     rule.score, rule.confidence = own, support / if_support
@@ -132,16 +130,7 @@ def _offer(search: Search, node: int, items: np.ndarray, thens: int) -> None:
     if rule.score == -math.inf:
         return
     if ranking.measure == VALUE:
-        rule.score = _value(search, items, support)
+        rule.score = value_of(ranking.values, items, support, ranking.floor.score)
+        search.counter.scope.work += _VALUE_WORK * length * (support + len(ranking.values.bitset))
     rule.parent, rule.item, rule.length = lattice.links[node, length - 1], items[length - 1], length
     search.state.n_rules += beats(rule.score, rule.confidence, support, ranking.floor)
-
-
-@inlined
-def _value(search: Search, items: np.ndarray, support: int) -> float:
-    counter = search.counter
-    for i, item in enumerate(items):
-        search.numbers[i] = counter.numbers[item]
-    n_entries = support * len(counter.item_index.indices) // len(counter.rows)
-    counter.scope.work += _VALUE_WORK * (n_entries + len(counter.shared))
-    return value_of(search.values, search.numbers[: len(items)])

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from patternwell.findings.rules.values import ValueBounds, most_value
+from patternwell.findings.rules.values import Values, most_value
 from patternwell.jit import inlined
 from patternwell.records import Record, record_type
 from patternwell.specs.associations import RankBy
@@ -32,7 +32,7 @@ RULE = record_type(
 class Ranking(NamedTuple):
     measure: int
     n_rows: int
-    value_bounds: ValueBounds
+    values: Values
     floor: Record  # the worst rule of a full list, which a new one must beat
 
 
@@ -48,7 +48,7 @@ def score(ranking: Ranking, items: np.ndarray, n_more: int, support: int, if_sup
         return support * ranking.n_rows / (if_support * then_support)
     if ranking.measure == CONFIDENCE:
         return support / if_support
-    return most_value(ranking.value_bounds, items, n_more, support)
+    return most_value(ranking.values, items, n_more, support)
 
 
 @inlined

@@ -20,7 +20,7 @@ from patternwell.findings.rules.lattice import NODE, Lattice, list_items
 from patternwell.findings.rules.pruning import limit_reach, review
 from patternwell.findings.rules.ranking import MEASURES, RULE, Ranking, keep_best
 from patternwell.findings.rules.significance import Levels, least_support
-from patternwell.findings.rules.values import ValueBounds, Values
+from patternwell.findings.rules.values import Values, value_of
 from patternwell.records import Record, new_record
 from patternwell.specs.associations import AssociationSpec
 
@@ -38,6 +38,7 @@ class FoundRule(NamedTuple):
     support: int
     if_support: int
     log_p: float  # adjusted for the search
+    value: float | None
 
 
 def best_rules(dataset: Dataset, spec: AssociationSpec, family: Family) -> list[FoundRule]:
@@ -70,17 +71,15 @@ def _start(dataset: Dataset, spec: AssociationSpec, family: Family, levels: Leve
     singles["thens"] = family.may_be_then[numbers]
     singles["reach"] = np.where(family.may_be_if[numbers], singles["support"], 0)
 
-    bounds = ValueBounds.of(dataset, numbers) if spec.rank_by == "value" else ValueBounds.unused()
+    values = Values.of(dataset, numbers, longest, with_bounds=spec.rank_by == "value")
     return Search(
         lattice=Lattice(nodes, np.zeros((len(nodes), longest), np.int32)),
         counter=Counter.of(dataset, numbers),
-        ranking=Ranking(MEASURES.index(spec.rank_by), dataset.n_rows, bounds, new_record(RULE, score=-math.inf)),
+        ranking=Ranking(MEASURES.index(spec.rank_by), dataset.n_rows, values, new_record(RULE, score=-math.inf)),
         levels=levels,
-        values=Values.of(dataset),
         columns=family.columns[numbers],
         rules=np.zeros(2 * spec.size + n_nodes, RULE),
         items=np.zeros(longest, np.int64),
-        numbers=np.zeros(longest, np.int32),
         cursors=np.zeros(longest, np.int64),
         state=new_record(STATE, n_nodes=n_nodes, least_support=least),
     )
@@ -131,5 +130,12 @@ def _found(search: Search, rule: Record, log_factors: np.ndarray) -> FoundRule:
     items[-1] = rule["item"]
     numbers = search.counter.numbers[items].tolist()
     then_item = numbers.pop(rule["then"])
-    log_p = float(rule["log_p"] + log_factors[length])
-    return FoundRule(sorted(numbers), then_item, int(rule["support"]), int(rule["if_support"]), log_p)
+    support, values = int(rule["support"]), search.ranking.values
+    return FoundRule(
+        if_items=sorted(numbers),
+        then_item=then_item,
+        support=support,
+        if_support=int(rule["if_support"]),
+        log_p=float(rule["log_p"] + log_factors[length]),
+        value=value_of(values, items, support, -math.inf) if len(values.amounts) else None,
+    )

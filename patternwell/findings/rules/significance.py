@@ -47,16 +47,26 @@ def least_support(levels: Levels, n_rows: int) -> int:
 
 
 @inlined
+def is_promising(levels: Levels, lattice: Lattice, node: int, length: int, then: int) -> bool:
+    """Whether each item of a rule's `if` raises its confidence, in a table that is unlikely enough by itself.
+
+    This is cheap, and nearly all rules fail it.
+    """
+    n_both, n_first = signed(lattice.nodes[node].support), support_without(lattice, node, then)
+    for i in range(length - 1, -1, -1):
+        if i != then:
+            n_second, n = support_without(lattice, node, i), support_without_both(lattice, node, i, then)
+            if log_point(levels.factorials, n_both, n_first, n_second, n) > levels.at[length]:
+                return False
+            if n_both * n <= n_first * n_second:
+                return False
+    return True
+
+
+@inlined
 def rule_log_p(levels: Levels, lattice: Lattice, node: int, length: int, then: int) -> float:
     """The greatest p-value among the items of a rule's `if`, or infinity if one of them fails."""
     n_both, n_first = signed(lattice.nodes[node].support), support_without(lattice, node, then)
-    for i in range(length - 1, -1, -1):  # most rules fail these cheap checks
-        if i != then:
-            n_second, n = support_without(lattice, node, i), support_without_both(lattice, node, i, then)
-            if n_both * n <= n_first * n_second:
-                return math.inf
-            if log_point(levels.factorials, n_both, n_first, n_second, n) > levels.at[length]:
-                return math.inf
     greatest = -math.inf
     for i in range(length):
         if i != then:
