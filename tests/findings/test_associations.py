@@ -130,15 +130,22 @@ def test_a_lattice_that_outgrows_its_first_room_loses_nothing():
     assert rule["confidence"] == 1
 
 
-@pytest.mark.parametrize("limit", ["MAX_WORK", "MAX_BYTES"])
-def test_a_search_past_a_limit_is_refused_with_a_length_that_works(limit, monkeypatch):
-    monkeypatch.setattr(search, limit, 200_000)
+@pytest.mark.parametrize(("limit", "most", "length"), [("MAX_WORK", 200_000, 2), ("MAX_BYTES", 200_000, 3)])
+def test_a_search_past_a_limit_is_refused_with_a_length_that_works(limit, most, length, monkeypatch):
+    monkeypatch.setattr(search, limit, most)
     monkeypatch.setattr(search, "_SLICE_WORK", 1000)
     rng = np.random.default_rng(0)
     dataset = from_matrix(rng.random((500, 40)) < 0.5, rng)
-    with pytest.raises(WorkLimit, match="set max_length to 2"):
+    with pytest.raises(WorkLimit, match=f"set max_length to {length}"):
         associations(dataset)
-    assert associations(dataset, max_length=2).notes
+    assert associations(dataset, max_length=length).notes
+
+
+def test_a_search_that_passes_the_limit_on_its_way_is_refused(monkeypatch):
+    monkeypatch.setattr(search, "MAX_WORK", 1000)
+    monkeypatch.setattr(search, "_SLICE_WORK", 1)
+    with pytest.raises(WorkLimit, match="too many sets of 2 items"):
+        associations(tangled(0), max_length=2)
 
 
 def test_an_entry_and_the_table_tell_the_same_rule():

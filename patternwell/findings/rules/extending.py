@@ -55,6 +55,16 @@ def extend_nodes(search: Search, node: int, end: int, length: int, work_limit: i
     return node
 
 
+@borrowing
+def least_work(lattice: Lattice, start: int, end: int, length: int) -> int:
+    """The work that extending these nodes is sure to take: above single items, each meets its earlier siblings."""
+    n_meetings = 0
+    for node in range(start, end):
+        if length > 1 and is_open(lattice, node):
+            n_meetings += node - lattice.nodes[lattice.links[node, length - 1]].first
+    return _SET_WORK * n_meetings
+
+
 @inlined
 def _extend(search: Search, node: int, length: int) -> None:
     lattice, counter, state = search.lattice, search.counter, search.state

@@ -14,7 +14,7 @@ from patternwell.bits import resized
 from patternwell.data.dataset import Dataset
 from patternwell.errors import WorkLimit
 from patternwell.findings.rules.counting import Counter
-from patternwell.findings.rules.extending import STATE, Search, extend_nodes
+from patternwell.findings.rules.extending import STATE, Search, extend_nodes, least_work
 from patternwell.findings.rules.family import Family
 from patternwell.findings.rules.lattice import NODE, Lattice, list_items
 from patternwell.findings.rules.pruning import limit_reach, review
@@ -24,10 +24,10 @@ from patternwell.findings.rules.values import Values, value_of
 from patternwell.records import Record, new_record
 from patternwell.specs.associations import AssociationSpec
 
-#: In words of a bitset: one to three minutes.
+#: In words of a bitset: about three minutes.
 MAX_WORK = 6 * 10**11
 #: Of the lattice. While it grows, it takes up to half as much again.
-MAX_BYTES = 2**29 + 2**28
+MAX_BYTES = 640 * 2**20
 #: Kernels return after so much work, or so many nodes, to let Python heed a signal.
 _SLICE_WORK, _SLICE_NODES = 3 * 10**8, 2**19
 
@@ -95,6 +95,8 @@ def _prune_level(search: Search, start: int, end: int, length: int) -> None:
 
 def _extend_level(search: Search, node: int, end: int, length: int, size: int) -> Search:
     state, scope = search.state, search.counter.scope
+    if scope["work"] + least_work(search.lattice, node, end, length) > MAX_WORK:
+        raise _too_large(length)
     scope["root"] = -1
     while node < end:
         if scope["work"] > MAX_WORK:
@@ -109,15 +111,15 @@ def _extend_level(search: Search, node: int, end: int, length: int, size: int) -
 def _grown(lattice: Lattice, length: int) -> Lattice:
     most = MAX_BYTES // (NODE.itemsize + lattice.links[0].nbytes)
     if len(lattice.nodes) >= most:
-        raise _too_large(length)
+        raise _too_large(length + 1)  # the longest sets of a search are not stored
     room = 2 * len(lattice.nodes) if 4 * len(lattice.nodes) <= most else most
     return Lattice(resized(lattice.nodes, room), resized(lattice.links, room))
 
 
-def _too_large(length_done: int) -> WorkLimit:
-    shorter = f"set max_length to {length_done}, " if length_done > 1 else ""
+def _too_large(feasible_length: int) -> WorkLimit:
+    shorter = f"set max_length to {feasible_length}, " if feasible_length > 1 else ""
     return WorkLimit(
-        f"There are too many sets of {length_done + 1} items to be sure of the best rules. "
+        f"There are too many sets of {feasible_length + 1} items to be sure of the best rules. "
         f"To search fewer, {shorter}rank by leverage with a small size, or name some items in given or then.",
         param="max_length" if shorter else None,
     )
