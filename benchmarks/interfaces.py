@@ -82,6 +82,25 @@ def _predicting_doors(url: str, training: Path, target: str, export: Path) -> li
     ]
 
 
+def _finding_doors(url: str, kind: str, target: str) -> list[Callable[[Path], object]]:
+    """`kind` is associations or subgroups."""
+    client = patternwell.Client(url)
+    return [
+        lambda file: getattr(patternwell, kind)(patternwell.read(file, target=target)).table(),
+        lambda file: getattr(client, kind)(client.upload(file, target=target)).table(),
+        lambda file: _command(kind, file, "--target", target),
+        lambda file: _command(kind, file, "--target", target, "--url", url),
+    ]
+
+
+def findings(tables: Path) -> None:
+    print_header("Seconds", "Library", "Client", "Command", "Command with `--url`")
+    with server() as http:
+        for (name, target, _), kind in itertools.product(INPUTS, ("associations", "subgroups")):
+            doors = _finding_doors(str(http.base_url), kind, target)
+            print_row(f"{name}: {kind}", *(_median(door, tables / name) for door in doors))
+
+
 def main(tables: Path) -> None:
     print_header("Seconds", "Library", "Client", "Command", "Command with `--url`", "Dashboard")
     with server() as http, sync_playwright() as playwright:
@@ -103,4 +122,6 @@ def main(tables: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(arguments(__doc__, ["all"]).shared / "data" / "tables")
+    parts = {"all": main, "findings": findings}
+    options = arguments(__doc__, parts)
+    parts[options.part](options.shared / "data" / "tables")
