@@ -69,13 +69,18 @@ def test_blanks_and_new_values_are_reported(model, blank):
     [
         ([{"sex": "m", "aeg": 3}], "'aeg'"),
         (lines("sex,class / m,1"), "'age' is needed"),
-        ([{"sex": "m", "age": 3}, {"sex": "m", "age": "young"}], "Row 2 has 'young'"),
         (lines("m;3"), "2 cells"),
     ],
 )
 def test_rows_that_cannot_be_read_say_why(model, rows, words):
     with pytest.raises(InvalidFile, match=words):
         model.predict(rows)
+
+
+def test_a_cell_that_cannot_be_read_is_the_error_of_its_row_alone(model):
+    good, bad = model.predict([{"sex": "m", "age": 3}, {"sex": "m", "age": "young"}])
+    assert (good["value"], bad["value"]) == ("yes", None)
+    assert "Row 2 has 'young'" in bad["error"]
 
 
 @pytest.mark.parametrize(

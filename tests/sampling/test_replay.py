@@ -59,7 +59,8 @@ def test_kernels_pause_by_work_within_a_block_and_the_stream_stays_the_same(monk
     unbroken, real, counts = sampler.draw(250, seed=5), getattr(module, kernel), []
 
     def counting(*arguments):
-        counts.append((result := real(*arguments)).n_drawn)
+        result = real(*arguments)
+        counts.append(slices.Progress(*result).n_drawn)
         return result
 
     monkeypatch.setattr(module, kernel, counting)
