@@ -36,6 +36,11 @@ class Start(NamedTuple):
     changed_line: int  # or -1
 
 
+class _Limits(NamedTuple):
+    least_gain: float  # of a step that is worth taking
+    gram_period: int  # the steps between two updates of the Gram matrix
+
+
 class Regression(Protocol):
     """The rows that a search trains on, with their loss. A held-out row has weight 0."""
 
@@ -80,12 +85,16 @@ class SingleOutput:
         size, n_rows = design.shape
         by_row = np.empty((3, n_rows))
         fitted = Fitted(start.weights.copy(), by_row[0], by_row[1], by_row[2], np.empty((size, size)), np.empty(size))
+        fitted.gram[: len(start.gram), : len(start.gram)] = start.gram
         if self._kernel_loss.quadratic:  # its curvature never changes
-            fitted.gram[: len(start.gram), : len(start.gram)] = start.gram
+            gram_period = _MAX_STEPS + 1
             if start.changed_line >= 0:
                 _write_gram(design, self.row_weights, start.changed_line, fitted.gram, _new_block())
-        least_gain = accuracy * self._empty_loss
-        _newton(self._kernel_loss, design, ridges, least_gain, fitted, np.empty((size + 1, size)), _new_block())
+        else:
+            # The search goes on from the Gram matrix of new terms. For another ridge, an older one steers well enough.
+            gram_period = 1 if start.changed_line >= 0 else 3
+        limits = _Limits(accuracy * self._empty_loss, gram_period)
+        _newton(self._kernel_loss, design, ridges, limits, fitted, np.empty((size + 1, size)), _new_block())
         return fitted
 
     def loss(self, fitted: Fitted) -> float:
@@ -117,7 +126,7 @@ def _newton(
     loss: KernelLoss,
     design: np.ndarray,
     ridges: np.ndarray,
-    least_gain: float,
+    limits: _Limits,
     fitted: Fitted,
     room: np.ndarray,
     block: np.ndarray,
@@ -125,8 +134,8 @@ def _newton(
     size = len(design)
     lower, step, w = room[:size], room[size], fitted.weights
     _evaluate(loss, design, fitted)
-    for _ in range(_MAX_STEPS):
-        if not loss.quadratic:
+    for count in range(1, _MAX_STEPS + 1):
+        if count % limits.gram_period == 0:
             _write_gram(design, fitted.curvature, signed(_ALL_LINES), fitted.gram, block)
         for i in range(size):
             for j in range(i + 1):
@@ -137,7 +146,7 @@ def _newton(
         factor.forward(lower, step, size)
         factor.backward(lower, step, size)
         slope = _slope(fitted, ridges, step)
-        if slope <= least_gain:
+        if slope <= limits.least_gain:
             return
         # Far from the optimum, where the curvature is nearly 0, a full step can overshoot.
         length, taken = 1.0, 0.0
