@@ -19,6 +19,8 @@ from patternwell.specs.keywords import AssociationKeywords
 from patternwell.specs.signatures import with_options
 
 _RULES_SHOWN = 20
+#: No sum of such values overflows, in any dataset that can be read.
+_MAX_VALUE = 1e290
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,11 +94,7 @@ def associations(dataset: Dataset, **options: Unpack[AssociationKeywords]) -> As
       scone → tea: 100% against 40% overall, in 15 rows
     """
     spec = AssociationSpec.parse(options).resolved(dataset.info)
-    if spec.rank_by == "value" and dataset.values is None:
-        raise InvalidSpec(
-            "Ranking by value needs a dataset with values, such as order lines read with quantity or price.",
-            param="rank_by",
-        )
+    _check_values(dataset, spec)
     family = Family.of(dataset, spec)
     found = best_rules(dataset, spec, family)
     notes = [] if found else [_why_none(dataset, spec, family)]
@@ -105,6 +103,17 @@ def associations(dataset: Dataset, **options: Unpack[AssociationKeywords]) -> As
     if dataset.weights is not None:
         notes.append("Each row counts once: row weights are for fits only.")
     return Associations([_entry(dataset, rule) for rule in found], dataset.n_rows, dataset.values is not None, notes)
+
+
+def _check_values(dataset: Dataset, spec: AssociationSpec) -> None:
+    if dataset.values is None:
+        if spec.rank_by == "value":
+            raise InvalidSpec(
+                "Ranking by value needs a dataset with values, such as order lines read with quantity or price.",
+                param="rank_by",
+            )
+    elif max(dataset.values.max(initial=0), -dataset.values.min(initial=0)) > _MAX_VALUE:
+        raise InvalidSpec(f"Values beyond {_MAX_VALUE:g} are too large to add up. Use a larger unit.", param="dataset")
 
 
 def _entry(dataset: Dataset, rule: FoundRule) -> JsonObject:

@@ -12,6 +12,7 @@ from patternwell import Dataset, associations
 from patternwell.errors import InvalidSpec, WorkLimit
 from patternwell.findings.rules import search
 from patternwell.findings.rules.ranking import MEASURES
+from patternwell.specs.associations import AssociationSpec
 from tests.findings.rule_oracle import brute_force
 
 each_measure = pytest.mark.parametrize("rank_by", MEASURES)
@@ -51,6 +52,10 @@ def check(dataset, **options):
 def test_the_list_is_that_of_brute_force(rank_by, size, n_padding):
     found = check(tangled(3, 1000, n_padding=n_padding), rank_by=rank_by, size=size)
     assert len(found) == size or {len(rule["if"]) for rule in found} == {1, 2, 3}
+
+
+def test_counts_stay_right_when_a_root_changes_from_whole_bitsets_to_its_own_rows():
+    assert len(check(tangled(3, n_rows=1000, n_items=15, n_padding=20_000), size=1000)) > 50
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -180,6 +185,21 @@ def test_finding_nothing_comes_with_its_reason(rows, reason):
     assert reason in found.notes[0]
     assert reason in repr(found)
     assert found.table().schema == associations(TEA).table().schema
+
+
+def test_rows_taken_from_a_dataset_may_lack_some_of_its_items():
+    assert check(tangled(1).take(np.arange(0, 300, 2)), size=100)
+    assert not associations(TEA.take(np.arange(15, 50)), then=["scone"])
+
+
+def test_values_whose_sum_would_overflow_are_refused():
+    with pytest.raises(InvalidSpec, match="too large to add up"):
+        associations(replace(TEA, values=np.full(len(TEA.indices), 1e308)), rank_by="value")
+
+
+def test_sequences_are_refused():
+    with pytest.raises(InvalidSpec, match="holds sequences"):
+        AssociationSpec.parse({}).resolved(TEA.info.model_copy(update={"kind": "sequences"}))
 
 
 def test_a_target_and_weights_change_no_rule_and_get_a_note():
