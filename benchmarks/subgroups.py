@@ -1,6 +1,7 @@
 """Subgroups: whether the promise holds, what it costs in power, and speed.
 
-`speed` runs pysubgroup beside us. It asks for an old NumPy but runs on ours: `pip install --no-deps pysubgroup`.
+`speed` runs pysubgroup beside us. It asks for an old NumPy but runs on ours:
+`pip install --no-deps pysubgroup` and `pip install statsmodels`.
 """
 
 import math
@@ -29,6 +30,7 @@ from patternwell.findings.subgroups.gain import (
 from patternwell.findings.subgroups.listing import space_of
 from patternwell.findings.subgroups.outcomes import Mean, Outcome, Rate
 from patternwell.findings.subgroups.space import Space
+from patternwell.findings.subgroups.table_scan import MISSING
 from patternwell.findings.subgroups.table_space import TableSpace
 
 ALPHA = 0.05
@@ -92,12 +94,16 @@ def settings(data: Path) -> Iterator[Setting]:
     dataset, real = patternwell.read(table), table["real"].to_numpy() >= 6
     yield Setting("table: class, one real effect", dataset, with_rates(np.where(real, 0.6, 0.2)))
     same, wide = np.ones(1000), table["noise_0"].to_numpy()
+    is_rare = np.arange(1000) < 40
+    with_rare = patternwell.read(table.with_columns(noise_9=np.where(is_rare, "rare", "usual")))
     for name, noise in NOISES.items():
         yield Setting(f"table: {name}, shuffled", dataset, shuffled(noise(random, 1000)))
         yield Setting(f"table: {name}, one real effect", dataset, with_noise(noise, 5.0 * real, same))
         for share, cut in (("10%", 1.28), ("50%", 0)):
             spreads = np.where(wide > cut, 10.0, 1.0)
             yield Setting(f"table: {name}, 10× the spread in {share}", dataset, with_noise(noise, 0 * same, spreads))
+        spreads = np.where(is_rare, 10.0, 1.0)
+        yield Setting(f"table: {name}, 10× the spread in a category", with_rare, with_noise(noise, 0 * same, spreads))
 
 
 def shuffled(values: np.ndarray) -> Draw:
@@ -167,16 +173,22 @@ class Routes:
         return [one for one, log_p in self._log_p_values(outcome, priced=True).items() if log_p <= math.log(ALPHA)]
 
     def bonferroni(self, outcome: Outcome) -> list[Any]:
+        """Without sets of categories, whose number would leave it no power at all."""
         level = math.log(ALPHA / self._n_subgroups())
-        return [one for one, log_p in self._log_p_values(outcome, priced=False).items() if log_p <= level]
+        passed = [one for one, log_p in self._log_p_values(outcome, priced=False).items() if log_p <= level]
+        return [one for one in passed if all(len(condition.codes) <= 1 for condition in one)]
 
     def permutations(self, outcome: Outcome) -> list[Any]:
         return [one for one, log_p in self._log_p_values(outcome, priced=True).items() if log_p <= self._permuted_level]
 
     def halves(self, outcome: Outcome) -> list[Any]:
+        """A list of ten different subgroups has one test for each."""
+        return self.halves_ten_tries(outcome, n_tries=1)
+
+    def halves_ten_tries(self, outcome: Outcome, n_tries: int = N_HELD_OUT_TESTS) -> list[Any]:
         searched = as_bitset(self._random.random(self._n_rows) < 0.5)
         held_out, level = self._everyone & ~searched, math.log(ALPHA / N_HELD_OUT_TESTS)
-        best = self._candidates(outcome, searched)[:N_HELD_OUT_TESTS]
+        best = self._candidates(outcome, searched)[:n_tries]
         return [one for one in best if self._raw(outcome, one, held_out) <= level]
 
     def _candidates(self, outcome: Outcome, rows: np.ndarray) -> list[Any]:
@@ -200,10 +212,8 @@ class Routes:
     def _n_subgroups(self) -> float:
         by_length = np.ones(1)
         for bins in self._space.bins:
-            sizes = [size for size, price in enumerate(bins.prices) if math.isfinite(price)]
-            n_cuts = bins.n_bins - 1
-            counts = [1, 2 * n_cuts, math.comb(max(n_cuts, 0), 2)] if bins.edges else None
-            n_conditions = sum(counts[size] if counts else math.comb(bins.n_bins, size) for size in sizes)
+            n_conditions = math.comb(bins.n_bins + 1, 2) - 1 if bins.edges else bins.n_bins
+            n_conditions += math.isfinite(bins.prices[MISSING])
             by_length = np.convolve(by_length, [1, n_conditions])
         return float(by_length[1:4].sum())
 
@@ -226,7 +236,7 @@ def recovers(planted: np.ndarray, bitsets: Iterator[np.ndarray]) -> bool:
 
 def power(data: Path, only: str) -> None:
     """A class has the rate 30%, and more in a planted subgroup. Found means a Jaccard index of 0.7 or more."""
-    names = ("shares", "bonferroni", "halves", "permutations")
+    names = ("shares", "bonferroni", "halves", "halves_ten_tries", "permutations")
     print_header("table", "conditions", "rate", "listed", *(f"{name}: found, false" for name in names))
     for table, rates in {"titanic": (0.5, 0.6, 0.7), "credit-g": (0.5, 0.6, 0.7), "heart": (0.7, 0.8, 0.9)}.items():
         if not re.search(only, table):
@@ -275,6 +285,7 @@ def peer_seconds(dataset: Dataset) -> dict[str, float]:
         frame["target"] = np.asarray(dataset.target.levels)[dataset.target.codes]
         target, quality = ps.NumericTarget("target"), ps.StandardQFNumeric(0.5)
 
+    @np.errstate(invalid="ignore")
     def run(search: Any) -> None:
         selectors = ps.create_selectors(frame, ignore=["target"])
         search.execute(ps.SubgroupDiscoveryTask(frame, target, selectors, quality, result_set_size=10, depth=3))

@@ -24,7 +24,7 @@ from patternwell.specs.languages import Description
 
 Code = tuple[int, ...]
 
-#: A walk keeps from so many patterns to twice as many.
+#: A walk keeps from so many patterns to twice as many, if memory allows.
 _QUOTA = 200
 _N_SINGLE_ITEMS = 16
 #: Fewer rows prove next to nothing.
@@ -41,6 +41,7 @@ class PatternSpace:
         limits = FitSpec(max_length=max_length, min_length=0, min_support=_MIN_SUPPORT)
         self._tree = tree_of(dataset, limits, 2 * _CACHE_BYTES)
         self._found = only_intercept(dataset.n_rows, self._tree.width)
+        self._quota = max(min(_QUOTA, _CACHE_BYTES // (16 * dataset.n_words)), 1)
         totals = {length: total for length, total in self._total_supports(max_length).items() if total}
         self._length_prices = {
             length: size_price(rank, len(totals)) + math.log(total)
@@ -102,7 +103,7 @@ class PatternSpace:
 
     def _walk(self, theta: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         least = 1e-9 * float(np.abs(theta).sum()) + 1e-9
-        found = self._found = renewed(self._found, np.zeros(1, np.int64), _QUOTA, bar=least)
+        found = self._found = renewed(self._found, np.zeros(1, np.int64), self._quota, bar=least)
         self._tree.walk(Search(theta, self._dataset.n_rows, 0.0, least), found)
         used = slice(1, found.state.n_used)
         return [self._tree.code_of(pattern) for pattern in found.patterns[used]], found.bits[used]

@@ -29,7 +29,10 @@ class Space(Protocol[Pattern]):
         """Some patterns whose uncovered rows stand out, and a bitset for each."""
 
     def completed(self, pattern: Pattern, start: Residuals) -> Pattern:
-        """With the categories that its sets lack only because their rows were covered. `start` has all rows."""
+        """With its sets of categories mended by all rows, which `start` has.
+
+        The search looks past what is listed, so a set may lack a strong category or hold one that is below the base.
+        """
 
     def describe(self, pattern: Pattern) -> Description: ...
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial, reduce
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from patternwell.data.tables.raw import CategoryColumn, NumberColumn
-from patternwell.findings.subgroups.gain import Residuals, as_bitset
+from patternwell.findings.subgroups.gain import Residuals, as_bitset, measure_bitsets
 from patternwell.findings.subgroups.space import size_price
 from patternwell.findings.subgroups.table_bins import ColumnBins, bin_column
 from patternwell.findings.subgroups.table_scan import MAX_SET, MISSING, ONE_CUT, BinnedTable, best_conditions
@@ -78,9 +78,12 @@ class TableSpace:
             if not own.codes:
                 continue
             column, bins = own.column, self.bins[own.column]
-            best = best_conditions(self._table, start, self.rows(before + after))
-            codes = {*own.codes, *(bins.codes[chosen] for chosen in best.bins[column, : best.sizes[column]])}
-            if len(codes) <= MAX_SET:
+            others = self.rows(before + after)
+            best = best_conditions(self._table, start, others)
+            members = np.array([others & self._holders(own._replace(codes=(code,))) for code in own.codes])
+            codes = set(compress(own.codes, measure_bitsets(start, members)[2] > 0))
+            codes.update(bins.codes[chosen] for chosen in best.bins[column, : best.sizes[column]])
+            if 0 < len(codes) <= MAX_SET:
                 pattern = (*before, own._replace(price=bins.prices[len(codes)], codes=tuple(sorted(codes))), *after)
         return pattern
 

@@ -9,9 +9,11 @@ from scipy import stats
 
 import patternwell
 from patternwell import Dataset, subgroups
-from patternwell.data.tables.raw import with_covariates
+from patternwell.data.tables.raw import raw_columns, with_covariates
 from patternwell.errors import InvalidSpec
-from patternwell.findings.subgroups.gain import as_mask
+from patternwell.findings.subgroups.gain import as_mask, residuals_of
+from patternwell.findings.subgroups.table_space import TableSpace
+from patternwell.models.subset.table_terms import Condition
 from patternwell.models.terms import TermValues
 from tests.findings.subgroups import datasets
 from tests.findings.subgroups.datasets import table_with, with_target
@@ -203,3 +205,12 @@ def test_one_class_of_several_and_weights():
     found = subgroups(replace(table_with(TABLE, names), weights=np.arange(N) + 1.0), positive_class="gold")
     assert texts(found) == ["age>=50"]
     assert "each row counts once" in found.notes[0]
+
+
+def test_a_set_holds_the_categories_that_stand_out_in_all_rows():
+    dataset = patternwell.read(TABLE)
+    space = TableSpace(raw_columns(dataset), N, 3)
+    scores = labels(rows_of(PLANTED["city in {Graz, Oslo}"])) * 1.0
+    bern_and_graz = Condition(2, space.bins[2].prices[2], codes=(0, 1))
+    mended = space.completed((bern_and_graz,), residuals_of(scores, space.rows(())))
+    assert space.describe(mended)["text"] == "city in {Graz, Oslo}"
