@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternwell.data.dataset import Dataset
-from patternwell.data.tables.raw import is_table, raw_columns
+from patternwell.data.tables.raw import is_baskets, raw_columns
 from patternwell.losses import Loss, Multinomial
 from patternwell.models.method import Step
 from patternwell.models.response import Classes, Response
@@ -40,8 +39,6 @@ _LEAST_IMPORTANCE = 0.01
 _NO_IMPORTANCE = 1e-6
 #: Beyond the first of these sizes, the path ends after the second number of sizes without an improvement.
 _ALWAYS_TRIED, _PATIENCE = 10, 8
-#: A table of more flags than this is baskets by another name, and mostly false.
-_MANY_FLAGS = 200
 
 
 class _Fold(NamedTuple):
@@ -66,7 +63,7 @@ class SubsetPath:
         self._effective_rows = float(weights.sum() ** 2 / (weights**2).sum())
 
         self._table = self._patterns = None
-        if columns := [] if _is_baskets(dataset) else raw_columns(dataset):
+        if columns := [] if is_baskets(dataset) else raw_columns(dataset):
             self._table = SearchTable(columns, weights, spec.max_length, blocks_for(self._max_terms))
         if not columns or dataset.kind != "itemsets":
             self._patterns = PatternSpace(dataset, spec, max_bytes)
@@ -181,11 +178,6 @@ class SubsetPath:
         assert self.empty_model
         rounding = 1e-12 * self.empty_model["cv_loss"] + 1e-300
         return self._effective_rows * math.log((loss_before + rounding) / (loss + rounding))
-
-
-def _is_baskets(dataset: Dataset) -> bool:
-    used = [column.type for column in dataset.columns if column.gives_items]
-    return not is_table(dataset) or (dataset.kind == "itemsets" and used.count("flag") == len(used) > _MANY_FLAGS)
 
 
 def _regression(loss: Loss | Multinomial) -> Regression:
