@@ -80,7 +80,7 @@ def test_rows_that_cannot_be_read_say_why(model, rows, words):
 def test_a_cell_that_cannot_be_read_is_the_error_of_its_row_alone(model):
     good, bad = model.predict([{"sex": "m", "age": 3}, {"sex": "m", "age": "young"}])
     assert (good["value"], bad["value"]) == ("yes", None)
-    assert "Row 2 has 'young'" in bad["error"]
+    assert "'young' of 'age'" in bad["error"]
 
 
 @pytest.mark.parametrize(
