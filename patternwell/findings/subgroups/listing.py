@@ -96,8 +96,9 @@ class Subgroups:
         return {"target": self.target, "n_rows": self.n_rows, "base": self.base, "notes": self.notes}
 
     def table(self) -> pl.DataFrame:
-        """One line for each subgroup."""
-        return subgroup_table(self._entries, self.base, is_rate=self.spec.positive_class is not None)
+        """One line for each subgroup. The last column says what is measured, such as `rate of Survived=1`."""
+        table = subgroup_table(self._entries, self.base, is_rate=self.spec.positive_class is not None)
+        return table.with_columns(pl.Series("measure", [self._measure] * len(table), pl.String))
 
     def rows(self, k: int) -> np.ndarray:
         """The positions in the dataset of the rows of subgroup `k`, ascending. Rows with no target are in none."""

@@ -164,6 +164,7 @@ def test_the_answer_is_json_a_flat_table_and_text():
     assert orjson.loads(orjson.dumps([found.summary(), found.entries()])) == [found.summary(), list(found)]
     line = found.table().row(0, named=True)
     assert (line["subgroup"], line["rate"], line["rate_in_all_rows"]) == ("age>=50", found[0]["mean"], found.base)
+    assert line["measure"] == f"rate of {found.target}={found.spec.positive_class}"
     assert "high rate of y=true" in repr(found)
     with pytest.raises(InvalidSpec, match="no subgroup 1"):
         found.rows(1)
@@ -181,7 +182,7 @@ def test_the_answer_is_json_a_flat_table_and_text():
 )
 def test_an_empty_list_says_why(dataset, reason):
     found = subgroups(dataset)
-    assert found.table().shape == (0, 8)
+    assert found.table().shape == (0, 9)
     assert reason in found.notes[-1]
 
 
