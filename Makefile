@@ -17,9 +17,9 @@ serve: install
 test: install
 	$(BIN)/python -m pytest
 
-# The tests that need no server, Redis or browser.
+# The tests that need no server, Redis, database or browser.
 test-quick: install
-	$(BIN)/python -m pytest --ignore tests/service
+	$(BIN)/python -m pytest --ignore tests/service --ignore tests/models/test_sql.py
 
 # After a change to a field of a spec: what editors read of the options of public calls.
 keywords: install
