@@ -17,11 +17,10 @@ import polars as pl
 import patternwell
 from benchmarks.common import apart, arguments, measured, print_header, print_row, timed
 from patternwell import Dataset
+from patternwell.bitsets import as_bitset, as_mask
 from patternwell.data.target import Target
 from patternwell.findings.subgroups.choice import choose
 from patternwell.findings.subgroups.gain import (
-    as_bitset,
-    as_mask,
     count_rows,
     gains_of_sums,
     measure_bitsets,

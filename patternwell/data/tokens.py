@@ -44,9 +44,6 @@ class Tokens:
         """Leave out one token of each row."""
         return replace(self, indptr=self.indptr - np.arange(len(self.indptr)), codes=np.delete(self.codes, places))
 
-    def without_firsts(self) -> "Tokens":
-        return self.without(self.indptr[:-1])
-
     def without_lines(self, *prefixes: str) -> "Tokens":
         """Leave out blank lines and those that start with a prefix."""
         filled = self.keep(self.lengths > 0)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patternwell.bits import ZERO, bit, digest_of, signed
+from patternwell.bitsets import as_bitset
 from patternwell.jit import borrowing, inlined
 from patternwell.lasso.rule import Search, screens_node
 from patternwell.records import Record, new_record, record_type
@@ -27,10 +28,8 @@ class Columns(NamedTuple):
 
 
 def only_intercept(n_rows: int, width: int) -> Columns:
-    padded_rows = np.arange(-(-n_rows // 64) * 64)
-    all_rows = np.packbits(padded_rows < n_rows, bitorder="little").view(np.uint64)
     return Columns(
-        bits=all_rows[None],
+        bits=as_bitset(np.ones(n_rows, bool))[None],
         patterns=np.zeros((1, width), np.int32),
         scores=np.zeros(1),
         table=np.zeros(0, np.int32),

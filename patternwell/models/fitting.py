@@ -90,8 +90,10 @@ class Fit:
 
     def steps(self) -> Iterator[Step]:
         """Compute the path."""
-        for step in self.method.steps() if self.method else ():
-            self.diagnostics = self.method.diagnostics if self.method else {}
+        if self.method is None:
+            return
+        for step in self.method.steps():
+            self.diagnostics = self.method.diagnostics
             self._models.append(step.model)  # first, so that Ctrl-C never leaves a point without its model
             self.path.append(step.point)
             yield step

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from patternwell.bitsets import as_bitset
 from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
 from patternwell.data.tables.raw import CategoryColumn, NumberColumn, raw_columns
@@ -35,10 +36,10 @@ class TermValues:
             if kind == "rule" and term.keys() & {"items", "sequence", "graph"}:
                 patterns[at] = term
             elif kind == "rule":
-                self._mark(at, np.logical_and.reduce([self._holds(test) for test in term["conditions"]]))
+                self.covers[at] = as_bitset(np.logical_and.reduce([self._holds(test) for test in term["conditions"]]))
             else:
                 self.numbers[at] = self._numbers(kind, term)
-                self._mark(at, self.numbers[at] != term.get("min", 0))
+                self.covers[at] = as_bitset(self.numbers[at] != term.get("min", 0))
         if patterns:
             self.covers[list(patterns)] = rows_of_descriptions(dataset, list(patterns.values()))
 
@@ -49,10 +50,6 @@ class TermValues:
         for at, values in self.numbers.items():
             total += coefficients[at] * values
         return total
-
-    def _mark(self, at: int, rows: np.ndarray) -> None:
-        packed = np.packbits(rows, bitorder="little")
-        self.covers[at].view(np.uint8)[: len(packed)] = packed
 
     def _numbers(self, kind: str, term: JsonObject) -> np.ndarray:
         if kind == "count" and isinstance(self._dataset, Graphs):

@@ -11,9 +11,9 @@ from typing import Generic
 
 import numpy as np
 
+from patternwell.bitsets import as_mask
 from patternwell.findings.subgroups.gain import (
     Residuals,
-    as_mask,
     count_rows,
     gains_of_sums,
     measure_bitsets,

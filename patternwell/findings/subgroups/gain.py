@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patternwell.bits import popcount
+from patternwell.bitsets import as_mask
 from patternwell.jit import borrowing, inlined, kernel
 from patternwell.simd import aligned, masked_sum
 
@@ -43,18 +44,6 @@ def residuals_of(scores: np.ndarray, uncovered: np.ndarray) -> Residuals | None:
     skew = max(float((squares * values).sum()) / len(left) / variance, 0.0)
     spread = Spread(len(left), variance, skew, mean if is_binary else 0.0)
     return Residuals(values, uncovered, spread, float(scores.mean()) - mean)
-
-
-def as_bitset(mask: np.ndarray) -> np.ndarray:
-    bitset = np.zeros(-(-len(mask) // 64), np.uint64)
-    packed = np.packbits(mask, bitorder="little")
-    bitset.view(np.uint8)[: len(packed)] = packed
-    return bitset
-
-
-def as_mask(bitset: np.ndarray) -> np.ndarray:
-    """It covers whole words."""
-    return np.unpackbits(bitset.view(np.uint8), bitorder="little").view(bool)
 
 
 @borrowing

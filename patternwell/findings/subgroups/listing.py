@@ -8,11 +8,11 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
+from patternwell.bitsets import as_bitset, as_mask
 from patternwell.data.dataset import Dataset
 from patternwell.data.tables.raw import is_baskets, raw_columns
 from patternwell.errors import InvalidSpec
 from patternwell.findings.subgroups.choice import choose, new_row_counts
-from patternwell.findings.subgroups.gain import as_bitset, as_mask
 from patternwell.findings.subgroups.outcomes import Outcome, outcome_of
 from patternwell.findings.subgroups.proof import Finding
 from patternwell.findings.subgroups.space import JoinedSpace, Pattern, Space

@@ -6,10 +6,11 @@ from typing import Protocol
 import numpy as np
 from scipy.special import betaincinv
 
+from patternwell.bitsets import as_bitset, as_mask
 from patternwell.data.target import Target
 from patternwell.findings import fisher
 from patternwell.findings.subgroups import likelihood
-from patternwell.findings.subgroups.gain import as_bitset, as_mask, count_rows
+from patternwell.findings.subgroups.gain import count_rows
 from patternwell.specs.subgroups import SubgroupSpec
 
 #: A target with more distinct values is tested on a grid of about so many.

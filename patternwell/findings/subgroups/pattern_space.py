@@ -9,13 +9,15 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from patternwell.bitsets import as_mask
 from patternwell.data.dataset import Dataset
-from patternwell.findings.subgroups.gain import Residuals, as_mask, gains_of_sums
+from patternwell.findings.subgroups.gain import Residuals, gains_of_sums
 from patternwell.findings.subgroups.languages import bound_total_supports, shorter_descriptions
 from patternwell.findings.subgroups.space import size_price
 from patternwell.jit import borrowing
 from patternwell.lasso.columns import only_intercept, renewed
 from patternwell.lasso.rule import Search
+from patternwell.lasso.strongest import StrongestPatterns
 from patternwell.lasso.trees.stored import SubgraphTree, SubsequenceTree
 from patternwell.lasso.trees.tree import tree_of
 from patternwell.patterns.language import Language, language_of, rows_of_codes
@@ -40,8 +42,8 @@ class PatternSpace:
         self._language = language_of(dataset)
         limits = FitSpec(max_length=max_length, min_length=0, min_support=_MIN_SUPPORT)
         self._tree = tree_of(dataset, limits, 2 * _CACHE_BYTES)
-        self._found = only_intercept(dataset.n_rows, self._tree.width)
-        self._quota = max(min(_QUOTA, _CACHE_BYTES // (16 * dataset.n_words)), 1)
+        quota = max(min(_QUOTA, _CACHE_BYTES // (16 * dataset.n_words)), 1)
+        self._strongest = StrongestPatterns(self._tree, dataset.n_rows, quota)
         totals = {length: total for length, total in self._total_supports(max_length).items() if total}
         self._length_prices = {
             length: size_price(rank, len(totals)) + math.log(total)
@@ -74,7 +76,7 @@ class PatternSpace:
 
     def promising(self, residuals: Residuals) -> tuple[list[Code], np.ndarray]:
         singles = [self._language.single_item(item) for item in self._promising_items(residuals)]
-        codes, bitsets = self._walk(residuals.values)
+        codes, bitsets = self._strongest.find(residuals.values, floor=1e-9)
         patterns = [tuple(code.tolist()) for code in singles + codes]
         return patterns, np.concatenate([rows_of_codes(self._language, singles), bitsets])
 
@@ -85,7 +87,8 @@ class PatternSpace:
         if not isinstance(tree, SubgraphTree | SubsequenceTree) or sum(bounds.values()) > _SMALL_TREE:
             return bounds
         nothing_pruned = Search(np.zeros(64 * self._dataset.n_words), self._dataset.n_rows, radius=math.inf, level=1.0)
-        tree.walk(nothing_pruned, renewed(self._found, np.zeros(1, np.int64), 1, bar=1.0))
+        no_columns = only_intercept(self._dataset.n_rows, tree.width)
+        tree.walk(nothing_pruned, renewed(no_columns, np.zeros(1, np.int64), 1, bar=1.0))
         if tree.stored.state.budget_spent:
             return bounds
         nodes = tree.stored.nodes[: tree.stored.state.n_nodes]
@@ -100,13 +103,6 @@ class PatternSpace:
         _sum_by_item(dataset.indptr, dataset.indices, as_mask(residuals.uncovered), residuals.values, counts, totals)
         gains = gains_of_sums(residuals.spread, counts, totals)
         return np.argsort(-gains, kind="stable")[:_N_SINGLE_ITEMS].tolist()
-
-    def _walk(self, theta: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        least = 1e-9 * float(np.abs(theta).sum()) + 1e-9
-        found = self._found = renewed(self._found, np.zeros(1, np.int64), self._quota, bar=least)
-        self._tree.walk(Search(theta, self._dataset.n_rows, 0.0, least), found)
-        used = slice(1, found.state.n_used)
-        return [self._tree.code_of(pattern) for pattern in found.patterns[used]], found.bits[used]
 
 
 def _rows_holding(language: Language, pattern: Code) -> np.ndarray:

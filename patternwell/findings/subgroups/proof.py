@@ -12,7 +12,8 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
-from patternwell.findings.subgroups.gain import as_bitset, count_rows
+from patternwell.bitsets import as_bitset
+from patternwell.findings.subgroups.gain import count_rows
 from patternwell.findings.subgroups.outcomes import Outcome
 from patternwell.findings.subgroups.space import Pattern, Space
 

@@ -7,8 +7,9 @@ from itertools import compress, islice
 
 import numpy as np
 
+from patternwell.bitsets import as_bitset
 from patternwell.data.tables.raw import CategoryColumn, NumberColumn
-from patternwell.findings.subgroups.gain import Residuals, as_bitset, measure_bitsets
+from patternwell.findings.subgroups.gain import Residuals, measure_bitsets
 from patternwell.findings.subgroups.space import size_price
 from patternwell.findings.subgroups.table_bins import ColumnBins, bin_column
 from patternwell.findings.subgroups.table_scan import MAX_SET, MISSING, ONE_CUT, BinnedTable, best_conditions

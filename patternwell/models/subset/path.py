@@ -87,8 +87,8 @@ class SubsetPath:
         """The folds share the tree, so their walks count too."""
         patterns = self._patterns
         return {
-            "nodes_visited": patterns.nodes_visited if patterns else 0,
-            "tree_walks": patterns.walks if patterns else 0,
+            "nodes_visited": patterns.strongest.nodes_visited if patterns else 0,
+            "tree_walks": patterns.strongest.walks if patterns else 0,
         }
 
     def steps(self) -> Iterator[Step]:

@@ -11,12 +11,12 @@ from contextlib import suppress
 import numpy as np
 
 from patternwell.bits import list_bits
+from patternwell.bitsets import as_mask
 from patternwell.data.dataset import Dataset
 from patternwell.data.graphs import Graphs
 from patternwell.errors import WorkLimit
 from patternwell.jit import borrowing
-from patternwell.lasso.columns import Columns, only_intercept, renewed
-from patternwell.lasso.rule import Search
+from patternwell.lasso.strongest import StrongestPatterns
 from patternwell.lasso.trees.tree import tree_of
 from patternwell.models.subset.candidates import Proposal, Term
 from patternwell.models.subset.gain import COUNT, CURVATURE, RESIDUAL, Residuals, column_gain
@@ -40,11 +40,8 @@ class PatternSpace:
     def __init__(self, dataset: Dataset, spec: FitSpec, max_bytes: int) -> None:
         self.dataset = dataset
         self.language = language_of(dataset)
-        self.walks = 0
-        self.nodes_visited = 0
         self.admits_single_items = not spec.min_length
-        self._tree = tree_of(dataset, spec, max_bytes)
-        self._columns = only_intercept(dataset.n_rows, self._tree.width)
+        self.strongest = StrongestPatterns(tree_of(dataset, spec, max_bytes), dataset.n_rows, _QUOTA)
         self._counts: dict[bytes, Count | None] = {}
         self.usual_counts = self._usual_counts(dataset) if isinstance(dataset, Graphs) else []
 
@@ -52,13 +49,7 @@ class PatternSpace:
         """The codes and the rows of the patterns with the largest |xᵀr|. The next walk overwrites the rows."""
         theta = np.zeros(64 * self.dataset.n_words)
         theta[: len(residual)] = residual
-        least = 1e-9 * float(np.abs(theta).sum()) + 1e-30
-        found: Columns = renewed(self._columns, np.zeros(1, np.int64), _QUOTA, bar=least)
-        self._columns = found
-        self.nodes_visited += self._tree.walk(Search(theta, len(residual), 0.0, least), found)
-        self.walks += 1
-        used = slice(1, found.state.n_used)
-        return [self._tree.code_of(pattern) for pattern in found.patterns[used]], found.bits[used]
+        return self.strongest.find(theta, floor=1e-30)
 
     def price(self, code: np.ndarray) -> float:
         return pattern_price(self.language.length(code), len(self.dataset.items))
@@ -69,7 +60,7 @@ class PatternSpace:
             return None
         key = code.tobytes()
         if key not in self._counts:
-            rows = np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little"))
+            rows = np.flatnonzero(as_mask(bits))
             self._counts[key] = None
             with suppress(WorkLimit):
                 counts = count_places(self.language, code, rows)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from patternwell.bitsets import as_mask
 from patternwell.models.subset.candidates import Scaling, Term
 from patternwell.patterns.language import Language
 from patternwell.patterns.notation import with_hydrogens
@@ -20,7 +21,7 @@ class PatternRule:
     scaling = Scaling()
 
     def values(self) -> np.ndarray:
-        return np.unpackbits(self.bits.view(np.uint8), count=self.n_rows, bitorder="little").astype(np.float32)
+        return as_mask(self.bits)[: self.n_rows].astype(np.float32)
 
     def shorter_forms(self) -> list[Term]:
         return []

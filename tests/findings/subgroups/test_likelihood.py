@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from patternwell.bitsets import as_bitset
 from patternwell.findings.subgroups import likelihood
-from patternwell.findings.subgroups.gain import as_bitset
 from patternwell.findings.subgroups.outcomes import Mean
 
 

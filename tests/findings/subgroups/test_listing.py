@@ -9,9 +9,10 @@ from scipy import stats
 
 import patternwell
 from patternwell import Dataset, subgroups
+from patternwell.bitsets import as_mask
 from patternwell.data.tables.raw import raw_columns, with_covariates
 from patternwell.errors import InvalidSpec
-from patternwell.findings.subgroups.gain import as_mask, residuals_of
+from patternwell.findings.subgroups.gain import residuals_of
 from patternwell.findings.subgroups.table_space import TableSpace
 from patternwell.models.subset.table_terms import Condition
 from patternwell.models.terms import TermValues

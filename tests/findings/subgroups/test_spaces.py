@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import patternwell
+from patternwell.bitsets import as_mask
 from patternwell.data.tables.raw import raw_columns
 from patternwell.findings.subgroups import pattern_space
-from patternwell.findings.subgroups.gain import as_mask, count_rows
+from patternwell.findings.subgroups.gain import count_rows
 from patternwell.findings.subgroups.pattern_space import PatternSpace
 from patternwell.findings.subgroups.table_space import TableSpace
 from patternwell.patterns.language import language_of
