@@ -29,8 +29,8 @@ TABLES = [
     *("auto-mpg", "winequality-red", "abalone*", "cal-housing", "beijing-pm25*"),
 ]
 OTHER_TABLES = [
-    *("ionosphere", "colic", "breast-w*", "heart-statlog*", "tic-tac-toe*", "vote*", "hepatitis*", "heart-c*"),
-    *("breast-cancer*", "mushroom*"),
+    *("ionosphere", "colic", "breast-w*", "heart-statlog*", "tic-tac-toe*", "vote*", "hepatitis", "heart-c*"),
+    *("breast-cancer", "mushroom*"),
 ]
 CLASS_TABLES = ["iris", "wine", "glass", "vehicle", "car", "segment", "soybean", "splice", "pendigits"]
 _TARGETS = {"titanic": "Survived", "beijing-pm25": "pm2.5", "wine": 1}
